@@ -1,0 +1,56 @@
+// One record for each op, and the builder that all ops share.
+#pragma once
+
+#include "plan/plan.h"
+
+// Where every op that has a precision keeps it, clear of its other parameters.
+#define LT_PRECISION_PARAM 15
+
+enum lt_op_trait {
+    LT_OP_VIEW = 1,          // computes nothing
+    LT_OP_HAS_PRECISION = 2, // takes ggml_mul_mat_set_prec
+    // Runs without an extra copy when its result is placed over that source, if type, shape and strides agree.
+    LT_OP_OVER_SRC0 = 4,
+    LT_OP_OVER_SRC1 = 8,
+    LT_OP_COPY = 16,       // only copies src[0]
+    LT_OP_ANY_LAYOUT = 32, // can write its result straight to the destination of a copy (LT_MARK_ONLY_COPIED)
+};
+
+struct lt_op {
+    int n_sources; // how many of the first sources must be present
+    unsigned traits;
+    // Returns why the node's sources and parameters do not fit, or NULL. `shape` comes in as the one asked for, by
+    // default that of src[0], and the rule overwrites whatever follows from the sources, also when it refuses them
+    // and can still guess. It runs when the node is built and again before each run, because clients edit nodes.
+    const char *(*shape)(const struct ggml_tensor *node, struct lt_shape *shape);
+    // Adds the steps that compute a node that its rule accepts. It must not read tensor data.
+    void (*lower)(struct lt_plan *plan, const struct ggml_tensor *node);
+};
+
+// NULL for an op that Lathe lacks.
+const struct lt_op *lt_op_of(enum ggml_op op);
+
+static inline bool lt_op_has(enum ggml_op op, enum lt_op_trait trait) {
+    const struct lt_op *record = lt_op_of(op);
+    return record && (record->traits & trait);
+}
+
+struct lt_node {
+    enum ggml_op op;
+    struct ggml_tensor *src[GGML_MAX_SRC];
+    int32_t params[GGML_MAX_OP_PARAMS / sizeof(int32_t)];
+    const int64_t *ne;          // the shape asked for, where the sources do not settle it
+    const enum ggml_type *type; // likewise
+    struct ggml_tensor *over;   // the result is a view of this tensor, with its strides
+    size_t offset;              // into `over`
+    const size_t *nb;           // other strides for the view
+};
+
+// Makes the one tensor of a node. It is marked as failed when a source is, or the op's rule refuses it.
+struct ggml_tensor *lt_build(struct ggml_context *ctx, const struct lt_node *node);
+// Whether a node, which the client may have edited, can be lowered. Says why not when `report` is set.
+bool lt_check_node(const struct ggml_tensor *node, bool report);
+
+static inline float lt_float_param(const struct ggml_tensor *node, int index) {
+    return lt_bits_float(node->op_params[index]);
+}

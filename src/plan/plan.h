@@ -1,0 +1,37 @@
+// The list of steps that ops are lowered into. It fuses each new step with the one before where that is safe.
+#pragma once
+
+#include "plan/step.h"
+
+struct lt_plan {
+    struct lt_step *steps;
+    size_t n_steps;
+    size_t capacity;
+    // Temporaries last for one node's steps. When `temporary_used` ends up beyond the buffer, whoever lowers the
+    // node must discard its steps, supply a larger buffer and lower it again.
+    struct ggml_backend_buffer *temporaries;
+    size_t temporary_used;
+    size_t first_open; // steps before this one may not be changed
+    bool out_of_memory;
+};
+
+void lt_plan_free(struct lt_plan *plan);
+// A contiguous array of unknown contents.
+struct lt_view lt_plan_temporary(struct lt_plan *plan, enum ggml_type type, const int64_t ne[GGML_MAX_DIMS]);
+// Appends the step, after copies of any operands that overlap its result. An empty result needs no step.
+void lt_plan_add(struct lt_plan *plan, const struct lt_step *step);
+
+// Shorthands for MAP steps.
+
+// dst = stage(src). src and the stage's operand are tiled to dst's shape.
+void lt_plan_map(struct lt_plan *plan, struct lt_view dst, struct lt_view src, struct lt_stage stage);
+void lt_plan_fill(struct lt_plan *plan, struct lt_view dst, float value);
+// Element by element in axis order; the shapes and types may differ.
+void lt_plan_copy(struct lt_plan *plan, struct lt_view dst, struct lt_view src);
+// Tiles src over dst.
+void lt_plan_repeat(struct lt_plan *plan, struct lt_view dst, struct lt_view src);
+// The view itself when it has that type and contiguous rows, else a contiguous copy that has.
+struct lt_view lt_plan_rows(struct lt_plan *plan, struct lt_view view, enum ggml_type type);
+
+// lt_plan_copy for a source that nothing else reads: the step that produces it may write to dst instead.
+void lt_plan_move(struct lt_plan *plan, struct lt_view dst, struct lt_view src);
