@@ -12,8 +12,9 @@ enum lt_op_trait {
     // Runs without an extra copy when its result is placed over that source, if type, shape and strides agree.
     LT_OP_OVER_SRC0 = 4,
     LT_OP_OVER_SRC1 = 8,
-    LT_OP_COPY = 16,       // only copies src[0]
-    LT_OP_ANY_LAYOUT = 32, // can write its result straight to the destination of a copy (LT_MARK_ONLY_COPIED)
+    LT_OP_COPY = 16,               // only copies src[0]
+    LT_OP_ANY_LAYOUT = 32,         // can write its result straight to the destination of a copy (LT_MARK_ONLY_COPIED)
+    LT_OP_NOT_DIFFERENTIABLE = 64, // has no gradient rule, so a gradient that reaches it is an error
 };
 
 struct lt_op {
@@ -25,6 +26,11 @@ struct lt_op {
     const char *(*shape)(const struct ggml_tensor *node, struct lt_shape *shape);
     // Adds the steps that compute a node that its rule accepts. It must not read tensor data.
     void (*lower)(struct lt_plan *plan, const struct ggml_tensor *node);
+    // Builds what src[source] receives of `grad`, the gradient of the result, or returns NULL for zero. Gradients are
+    // F32 with any strides. One that is larger than its source is summed over the source's tiles by the caller.
+    struct ggml_tensor *(*gradient)(struct ggml_context *ctx, struct ggml_tensor *node, int source,
+                                    struct ggml_tensor *grad);
+    unsigned constant_sources; // a bit for each source that only gives a shape, indices or a place to write
 };
 
 // NULL for an op that Lathe lacks.
