@@ -173,3 +173,6 @@ GGML_API void ggml_backend_register(ggml_backend_reg_t reg);
 #ifdef __cplusplus
 }
 #endif
+
+#include "ggml-alloc.h"
+#include "ggml-sched.h"
