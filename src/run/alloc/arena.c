@@ -26,7 +26,7 @@ static size_t range_size(const struct lt_arena *arena, const struct ggml_tensor 
     return GGML_PAD(bytes ? bytes : 1, arena->type->alignment);
 }
 
-static size_t end_of(struct lt_range range) {
+static size_t end_of(struct lt_extent range) {
     return range.offset + range.size;
 }
 
@@ -40,10 +40,10 @@ static void raise_top(struct lt_part *part, size_t top) {
     part->needed = top > part->needed ? top : part->needed;
 }
 
-static bool take_from_hole(struct lt_arena *arena, struct lt_range *range) {
-    struct lt_range *best = NULL;
+static bool take_from_hole(struct lt_arena *arena, struct lt_extent *range) {
+    struct lt_extent *best = NULL;
     for (size_t i = 0; i < arena->n_holes && !(best && best->size == range->size); i++) {
-        struct lt_range *hole = &arena->holes[i];
+        struct lt_extent *hole = &arena->holes[i];
         if (hole->size >= range->size && (!best || hole->size < best->size)) {
             best = hole;
         }
@@ -51,7 +51,7 @@ static bool take_from_hole(struct lt_arena *arena, struct lt_range *range) {
     if (!best) {
         return false;
     }
-    *range = (struct lt_range){best->part, best->offset, range->size};
+    *range = (struct lt_extent){best->part, best->offset, range->size};
     best->offset += range->size;
     best->size -= range->size;
     if (best->size == 0) {
@@ -60,7 +60,7 @@ static bool take_from_hole(struct lt_arena *arena, struct lt_range *range) {
     return true;
 }
 
-bool lt_arena_take(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_range *range) {
+bool lt_arena_take(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_extent *range) {
     range->size = range_size(arena, tensor);
     if (take_from_hole(arena, range)) {
         return true;
@@ -79,11 +79,11 @@ bool lt_arena_take(struct lt_arena *arena, const struct ggml_tensor *tensor, str
 }
 
 // The first hole that starts after the range does.
-static size_t hole_after(const struct lt_arena *arena, struct lt_range range) {
+static size_t hole_after(const struct lt_arena *arena, struct lt_extent range) {
     size_t low = 0;
     for (size_t high = arena->n_holes; low < high;) {
         const size_t middle = (low + high) / 2;
-        const struct lt_range hole = arena->holes[middle];
+        const struct lt_extent hole = arena->holes[middle];
         if (hole.part < range.part || (hole.part == range.part && hole.offset <= range.offset)) {
             low = middle + 1;
         } else {
@@ -93,11 +93,11 @@ static size_t hole_after(const struct lt_arena *arena, struct lt_range range) {
     return low;
 }
 
-static bool touches(struct lt_range below, struct lt_range above) {
+static bool touches(struct lt_extent below, struct lt_extent above) {
     return below.part == above.part && end_of(below) == above.offset;
 }
 
-void lt_arena_release(struct lt_arena *arena, struct lt_range range) {
+void lt_arena_release(struct lt_arena *arena, struct lt_extent range) {
     if (range.size == 0) {
         return;
     }
@@ -122,10 +122,10 @@ void lt_arena_release(struct lt_arena *arena, struct lt_range range) {
 }
 
 // Takes a free range that holds the wanted one.
-static bool take_around(struct lt_arena *arena, struct lt_range wanted, struct lt_range *taken) {
+static bool take_around(struct lt_arena *arena, struct lt_extent wanted, struct lt_extent *taken) {
     struct lt_part *part = &arena->parts[wanted.part];
     if (wanted.offset >= part->top) {
-        *taken = (struct lt_range){wanted.part, part->top, end_of(wanted) - part->top};
+        *taken = (struct lt_extent){wanted.part, part->top, end_of(wanted) - part->top};
         raise_top(part, end_of(wanted));
         return true;
     }
@@ -138,19 +138,19 @@ static bool take_around(struct lt_arena *arena, struct lt_range wanted, struct l
     return true;
 }
 
-bool lt_arena_pin(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_range *range) {
+bool lt_arena_pin(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_extent *range) {
     const int index = lt_arena_part_of(arena, tensor->buffer);
     const size_t size = range_size(arena, tensor);
     if (index < 0 || !lt_buffer_holds(tensor->buffer, tensor->data, size)) {
         return false;
     }
-    *range = (struct lt_range){index, (size_t)((char *)tensor->data - tensor->buffer->base), size};
-    struct lt_range taken;
+    *range = (struct lt_extent){index, (size_t)((char *)tensor->data - tensor->buffer->base), size};
+    struct lt_extent taken;
     if (range->offset % arena->type->alignment != 0 || !take_around(arena, *range, &taken)) {
         return false;
     }
-    lt_arena_release(arena, (struct lt_range){index, taken.offset, range->offset - taken.offset});
-    lt_arena_release(arena, (struct lt_range){index, end_of(*range), end_of(taken) - end_of(*range)});
+    lt_arena_release(arena, (struct lt_extent){index, taken.offset, range->offset - taken.offset});
+    lt_arena_release(arena, (struct lt_extent){index, end_of(*range), end_of(taken) - end_of(*range)});
     struct lt_part *part = &arena->parts[index];
     part->pinned = end_of(*range) > part->pinned ? end_of(*range) : part->pinned;
     return true;

@@ -6,7 +6,7 @@
 // A buffer type limits the size of one allocation, so an arena has several parts.
 #define LT_MAX_PARTS 64
 
-struct lt_range {
+struct lt_extent {
     int part;
     size_t offset;
     size_t size;
@@ -24,7 +24,7 @@ struct lt_part {
 struct lt_arena {
     ggml_backend_buffer_type_t type;
     struct lt_part parts[LT_MAX_PARTS];
-    struct lt_range *holes; // the free ranges below the tops, in order
+    struct lt_extent *holes; // the free ranges below the tops, in order
     size_t n_holes;
     size_t hole_capacity;
 };
@@ -33,10 +33,10 @@ void lt_arena_free(struct lt_arena *arena);
 // Makes everything free, ready for up to that many ranges.
 bool lt_arena_begin(struct lt_arena *arena, size_t n_ranges);
 // Finds the best-fitting free range for a tensor.
-bool lt_arena_take(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_range *range);
+bool lt_arena_take(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_extent *range);
 // Takes the range where the tensor lies already. False if that is not in the arena, or not free.
-bool lt_arena_pin(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_range *range);
-void lt_arena_release(struct lt_arena *arena, struct lt_range range);
+bool lt_arena_pin(struct lt_arena *arena, const struct ggml_tensor *tensor, struct lt_extent *range);
+void lt_arena_release(struct lt_arena *arena, struct lt_extent range);
 
 // Grows the buffers to hold every range taken since the beginning. One that must be replaced gets room to spare if
 // asked, for graphs that grow a little on every call.

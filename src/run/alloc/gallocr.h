@@ -34,7 +34,7 @@ struct lt_lifetime {
     int born;     // the node that computes it
     int last_use; // the last node that reads or writes it
     struct lt_arena *arena;
-    struct lt_range range;
+    struct lt_extent range;
 };
 
 // The rows of a node and of the owners of its sources.
