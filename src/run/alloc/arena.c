@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "core/byte_tensor.h"
 #include "core/tensor.h"
 
 void lt_arena_free(struct lt_arena *arena) {
@@ -156,14 +157,6 @@ bool lt_arena_pin(struct lt_arena *arena, const struct ggml_tensor *tensor, stru
     return true;
 }
 
-static struct ggml_tensor first_bytes(ggml_backend_buffer_t buffer, size_t size) {
-    return (struct ggml_tensor){.type = GGML_TYPE_I8,
-                                .buffer = buffer,
-                                .ne = {(int64_t)size, 1, 1, 1},
-                                .nb = {1, size, size, size},
-                                .data = buffer->base};
-}
-
 static bool resize(struct lt_part *part, ggml_backend_buffer_type_t type, size_t size) {
     ggml_backend_buffer_t fresh = ggml_backend_buft_alloc_buffer(type, size);
     if (!fresh) {
@@ -174,8 +167,8 @@ static bool resize(struct lt_part *part, ggml_backend_buffer_type_t type, size_t
         part->buffer = fresh;
         return true;
     }
-    const struct ggml_tensor from = first_bytes(part->buffer, part->pinned);
-    struct ggml_tensor to = first_bytes(fresh, part->pinned);
+    const struct ggml_tensor from = lt_byte_tensor(part->buffer, part->buffer->base, part->pinned);
+    struct ggml_tensor to = lt_byte_tensor(fresh, fresh->base, part->pinned);
     const bool copied = part->pinned == 0 || lt_tensor_copy(&from, &to);
     if (copied) {
         const struct ggml_backend_buffer old = *part->buffer;
