@@ -54,10 +54,14 @@ static inline bool lt_buffer_holds(const struct ggml_backend_buffer *buffer, con
     return offset <= buffer->size && size <= buffer->size - offset;
 }
 
+bool lt_buffer_fill(ggml_backend_buffer_t buffer, char *address, uint8_t value, size_t size);
+
 // The ggml_backend_tensor_ functions of the same names, with a result.
 bool lt_tensor_set(struct ggml_tensor *tensor, const void *data, size_t offset, size_t size);
 bool lt_tensor_get(const struct ggml_tensor *tensor, void *data, size_t offset, size_t size);
 bool lt_tensor_memset(struct ggml_tensor *tensor, uint8_t value, size_t offset, size_t size);
 bool lt_tensor_copy(const struct ggml_tensor *from, struct ggml_tensor *to);
+// Writes to the elements of a float tensor, and not to the gaps between them.
+bool lt_tensor_fill_nan(struct ggml_tensor *tensor);
 // Reports, in the name of `action`, a range that the tensor's storage lacks.
 bool lt_check_range(const char *action, const struct ggml_tensor *tensor, size_t offset, size_t size);

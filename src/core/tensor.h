@@ -28,6 +28,9 @@ void lt_set_mark(struct ggml_tensor *tensor, enum lt_mark mark, bool on);
 // tensor that may have failed. It has one element, in host memory, so allocators see it as placed already.
 struct ggml_tensor *lt_stand_in(void);
 bool lt_is_stand_in(const struct ggml_tensor *tensor);
+// Keeps this thread's latest error, to repeat it when a failed tensor is used. lt_stand_in does so too.
+void lt_keep_failure_cause(void);
+const char *lt_failure_cause(void);
 
 struct lt_shape lt_shape_of(const struct ggml_tensor *tensor);
 // Why no tensor can have this shape, or NULL. Otherwise gives the bytes of a contiguous one.

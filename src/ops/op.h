@@ -36,9 +36,9 @@ struct lt_op {
 // NULL for an op that Lathe lacks.
 const struct lt_op *lt_op_of(enum ggml_op op);
 
-static inline bool lt_op_has(enum ggml_op op, enum lt_op_trait trait) {
+static inline bool lt_op_has(enum ggml_op op, unsigned any_of_traits) {
     const struct lt_op *record = lt_op_of(op);
-    return record && (record->traits & trait);
+    return record && (record->traits & any_of_traits);
 }
 
 struct lt_node {
@@ -54,9 +54,13 @@ struct lt_node {
 
 // Makes the one tensor of a node. It is marked as failed when a source is, or the op's rule refuses it.
 struct ggml_tensor *lt_build(struct ggml_context *ctx, const struct lt_node *node);
-// Whether a node, which the client may have edited, can be lowered. Says why not when `report` is set.
-bool lt_check_node(const struct ggml_tensor *node, bool report);
+// Whether a node, which the client may have edited, can be lowered. Says why not on request.
+bool lt_check_node(const struct ggml_tensor *node, bool report_problem);
 
 static inline float lt_float_param(const struct ggml_tensor *node, int index) {
     return lt_bits_float(node->op_params[index]);
+}
+
+static inline enum ggml_prec lt_precision_of(const struct ggml_tensor *node) {
+    return node->op_params[LT_PRECISION_PARAM] == GGML_PREC_F32 ? GGML_PREC_F32 : GGML_PREC_DEFAULT;
 }

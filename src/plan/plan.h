@@ -7,11 +7,12 @@ struct lt_plan {
     struct lt_step *steps;
     size_t n_steps;
     size_t capacity;
-    // Temporaries last for one node's steps. When `temporary_used` ends up beyond the buffer, whoever lowers the
-    // node must discard its steps, supply a larger buffer and lower it again.
+    // Temporaries last for one node's steps. When their peak ends up beyond the buffer, whoever lowers the nodes
+    // must supply a larger one and lower them again.
     struct ggml_backend_buffer *temporaries;
     size_t temporary_used;
-    size_t first_open; // steps before this one may not be changed
+    size_t temporary_peak;
+    bool dry_run; // the addresses mean nothing
     bool out_of_memory;
 };
 
@@ -30,6 +31,12 @@ void lt_plan_fill(struct lt_plan *plan, struct lt_view dst, float value);
 void lt_plan_copy(struct lt_plan *plan, struct lt_view dst, struct lt_view src);
 // Tiles src over dst.
 void lt_plan_repeat(struct lt_plan *plan, struct lt_view dst, struct lt_view src);
+// A copy over more axes than a view has. Only the address and type of dst and src count. Reorders `axes`.
+struct lt_copy_axis {
+    int64_t count, dst_stride, src_stride;
+};
+void lt_plan_copy_axes(struct lt_plan *plan, struct lt_view dst, struct lt_view src, struct lt_copy_axis *axes,
+                       int n_axes);
 // The view itself when it has that type and contiguous rows, else a contiguous copy that has.
 struct lt_view lt_plan_rows(struct lt_plan *plan, struct lt_view view, enum ggml_type type);
 

@@ -16,7 +16,7 @@ enum lt_step_trait {
 // X(KIND, name, traits). A back end implements lt_cpu_<name> or lt_vk_<name> for each.
 //
 // MAP      dst = program(src[0]), all of one shape. An absent src[0] reads as 0. Without a program it copies between
-//          any two float types or I32, or within any one type, whose bits it then keeps.
+//          any two float types or I32, or within one type that is not quantized, whose bits it keeps.
 // MATMUL   dst[m, n, i, j] = sum over k of src[0][k, m, i / ri, j / rj] * src[1][k, n, i, j], where ri and rj are the
 //          ratios of the batch sizes. K is above 0.
 // CONV     dst[x, y, o, n] = sum over u, v, c of src[0][u, v, c, o] * src[1][X, Y, c, n], with X = x * stride[0] +
@@ -29,9 +29,7 @@ enum lt_step_trait {
     X(MAP, map, LT_STEP_IN_PLACE | LT_STEP_HAS_PROGRAM) \
     X(MATMUL, matmul, LT_STEP_HAS_PROGRAM)              \
     X(CONV, conv, LT_STEP_HAS_PROGRAM)                  \
-    X(POOL, pool, 0)                                    \
-    X(IM2COL, im2col, 0)                                \
-    X(SOFTMAX, softmax, LT_STEP_IN_PLACE)
+    X(IM2COL, im2col, 0)
 
 #define LT_STEP_ENUMERATOR(KIND, name, traits) LT_STEP_##KIND,
 enum lt_step_kind { LT_STEP_KINDS(LT_STEP_ENUMERATOR) LT_STEP_KIND_COUNT };
@@ -75,3 +73,9 @@ struct lt_step {
     float floats[8];
     struct lt_program program;
 };
+
+static inline bool lt_step_has(const struct lt_step *step, enum lt_step_trait trait) {
+#define LT_STEP_TRAITS(KIND, name, traits) (traits),
+    static const unsigned traits[] = {LT_STEP_KINDS(LT_STEP_TRAITS)};
+    return (traits[step->kind] & trait) != 0;
+}

@@ -14,6 +14,7 @@ struct lt_device_methods {
     void (*close)(ggml_backend_t backend);
     // Queues the steps in order. A long graph comes in several calls, and the array is reused after each.
     enum ggml_status (*run)(ggml_backend_t backend, const struct lt_step *steps, size_t n_steps);
+    size_t steps_per_run; // about the most to hand to `run` at once; 0 for a default that suits a GPU
     // The rest are NULL where `run` is complete on return. Transfers are queued in order with the steps.
     enum ggml_status (*wait)(ggml_backend_t backend);
     bool (*write_async)(ggml_backend_t backend, ggml_backend_buffer_t buffer, char *address, const void *data,
@@ -49,6 +50,8 @@ struct ggml_backend {
     void *state;
 };
 
+// Reports a graph that is incomplete or has a failed leaf.
+bool lt_graph_sound(const struct ggml_cgraph *graph);
 // Queues a run of a graph's nodes. Checks them all before it starts any, and leaves the results alone on failure.
 enum ggml_status lt_compute_nodes(ggml_backend_t backend, struct ggml_tensor *const *nodes, int n_nodes);
 enum ggml_status lt_backend_wait(ggml_backend_t backend);

@@ -1,0 +1,168 @@
+#include "cpu/kernels/block.h"
+
+#include <math.h>
+
+#include "cpu/simd/simd.h"
+
+#define FLOAT_SIZE ((int64_t)sizeof(float))
+
+LT_INLINE int64_t unit_of(enum ggml_type type) {
+    return type == GGML_TYPE_F16 || type == GGML_TYPE_BF16 ? 2 : 4;
+}
+
+// Converts between two blocks whose rows are contiguous.
+LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_block from, enum ggml_type from_type,
+                         int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
+        int64_t i = 0;
+        for (; i + LT_LANES <= columns; i += LT_LANES) {
+            v_store_as(to_type, to.data + i * unit_of(to_type),
+                       v_load_as(from_type, from.data + i * unit_of(from_type), LT_LANES), LT_LANES);
+        }
+        if (i < columns) {
+            v_store_as(to_type, to.data + i * unit_of(to_type),
+                       v_load_as(from_type, from.data + i * unit_of(from_type), columns - i), columns - i);
+        }
+    }
+}
+
+LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, struct lt_block from,
+                                enum ggml_type from_type, int64_t rows, int64_t columns) {
+    vf v[LT_LANES];
+    LT_UNROLL
+    for (int i = 0; i < LT_LANES; i++) {
+        v[i] = i < columns ? v_load_as(from_type, from.data + i * from.step, rows) : v_set(0);
+    }
+    v_transpose(v);
+    LT_UNROLL
+    for (int i = 0; i < LT_LANES; i++) {
+        if (i < rows) {
+            v_store_as(to_type, to.data + i * to.stride, v[i], columns);
+        }
+    }
+}
+
+// The rows of `to` and the columns of `from` are contiguous. The inner loop follows the block that is not ours, which
+// is the one that may have to come from memory.
+LT_INLINE void transpose(struct lt_block to, enum ggml_type to_type, struct lt_block from, enum ggml_type from_type,
+                         int64_t rows, int64_t columns, bool follow_source) {
+    for (int64_t outer = 0; outer < (follow_source ? columns : rows); outer += LT_LANES) {
+        for (int64_t inner = 0; inner < (follow_source ? rows : columns); inner += LT_LANES) {
+            const int64_t row = follow_source ? inner : outer;
+            const int64_t column = follow_source ? outer : inner;
+            const struct lt_block to_square = lt_block_at(to, row, column);
+            const struct lt_block from_square = lt_block_at(from, row, column);
+            if (row + LT_LANES <= rows && column + LT_LANES <= columns) {
+                transpose_square(to_square, to_type, from_square, from_type, LT_LANES, LT_LANES);
+            } else {
+                transpose_square(to_square, to_type, from_square, from_type, lt_min(rows - row, LT_LANES),
+                                 lt_min(columns - column, LT_LANES));
+            }
+        }
+    }
+}
+
+static void load_every_other(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; row++, to += pitch, from.data += from.stride) {
+        const float *source = (const float *)from.data;
+        int64_t i = 0;
+        for (; i + LT_LANES < columns; i += LT_LANES) {
+            v_store(to + i, v_evens(v_load(source + 2 * i), v_load(source + 2 * i + LT_LANES)));
+        }
+        const int64_t left = 2 * (columns - i) - 1;
+        const vf second = left > LT_LANES ? v_load_n(source + 2 * i + LT_LANES, left - LT_LANES) : v_set(0);
+        v_store_n(to + i, v_evens(v_load_n(source + 2 * i, lt_min(left, LT_LANES)), second), columns - i);
+    }
+}
+
+LT_INLINE float load_element(enum ggml_type type, const char *from) {
+    switch (type) {
+    case GGML_TYPE_F16:
+        return lt_f16_to_float(*(const uint16_t *)from);
+    case GGML_TYPE_BF16:
+        return lt_bf16_to_float(*(const uint16_t *)from);
+    case GGML_TYPE_I32:
+        return (float)*(const int32_t *)from;
+    default:
+        return *(const float *)from;
+    }
+}
+
+LT_INLINE void store_element(enum ggml_type type, char *to, float value) {
+    switch (type) {
+    case GGML_TYPE_F16:
+        *(uint16_t *)to = lt_float_to_f16(value);
+        break;
+    case GGML_TYPE_BF16:
+        *(uint16_t *)to = lt_float_to_bf16(value);
+        break;
+    case GGML_TYPE_I32:
+        *(int32_t *)to = isnan(value) ? 0 : (int32_t)fmax(INT32_MIN, fmin(value, INT32_MAX));
+        break;
+    default:
+        *(float *)to = value;
+    }
+}
+
+LT_INLINE void load_as(float *to, int64_t pitch, struct lt_block from, enum ggml_type type, int64_t rows,
+                       int64_t columns) {
+    const bool is_float = type != GGML_TYPE_I32;
+    if (is_float && from.step == unit_of(type)) {
+        copy_rows(lt_block_of_floats(to, pitch), GGML_TYPE_F32, from, type, rows, columns);
+    } else if (from.step == 0) {
+        for (int64_t row = 0; row < rows; row++) {
+            const vf value = v_set(load_element(type, from.data + row * from.stride));
+            for (int64_t i = 0; i < columns; i += LT_LANES) {
+                v_store_as(GGML_TYPE_F32, to + row * pitch + i, value, columns - i);
+            }
+        }
+    } else if (is_float && from.stride == unit_of(type) && rows > 1) {
+        transpose(lt_block_of_floats(to, pitch), GGML_TYPE_F32, from, type, rows, columns, true);
+    } else if (type == GGML_TYPE_F32 && from.step == 2 * FLOAT_SIZE) {
+        load_every_other(to, pitch, from, rows, columns);
+    } else {
+        for (int64_t row = 0; row < rows; row++) {
+            for (int64_t i = 0; i < columns; i++) {
+                to[row * pitch + i] = load_element(type, lt_block_at(from, row, i).data);
+            }
+        }
+    }
+}
+
+LT_INLINE void store_as(struct lt_block to, enum ggml_type type, const float *from, int64_t pitch, int64_t rows,
+                        int64_t columns) {
+    const bool is_float = type != GGML_TYPE_I32;
+    const struct lt_block source = lt_block_of_floats(from, pitch);
+    if (is_float && to.step == unit_of(type)) {
+        copy_rows(to, type, source, GGML_TYPE_F32, rows, columns);
+    } else if (is_float && to.stride == unit_of(type) && rows > 1) {
+        // NOLINTNEXTLINE(readability-suspicious-call-argument): rows and columns trade places
+        transpose(lt_block_transposed(to), type, lt_block_transposed(source), GGML_TYPE_F32, columns, rows, false);
+    } else {
+        for (int64_t row = 0; row < rows; row++) {
+            for (int64_t i = 0; i < columns; i++) {
+                store_element(type, lt_block_at(to, row, i).data, from[row * pitch + i]);
+            }
+        }
+    }
+}
+
+#define FOR_EACH_TYPE(X) X(F32) X(F16) X(BF16) X(I32)
+
+static void load(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
+#define LOAD(TYPE)                                                 \
+    if (from.type == GGML_TYPE_##TYPE && columns > 0) {            \
+        load_as(to, pitch, from, GGML_TYPE_##TYPE, rows, columns); \
+    }
+    FOR_EACH_TYPE(LOAD)
+}
+
+static void store(struct lt_block to, const float *from, int64_t pitch, int64_t rows, int64_t columns) {
+#define STORE(TYPE)                                                 \
+    if (to.type == GGML_TYPE_##TYPE) {                              \
+        store_as(to, GGML_TYPE_##TYPE, from, pitch, rows, columns); \
+    }
+    FOR_EACH_TYPE(STORE)
+}
+
+const struct lt_block_kernels LT_FOR_ISA(lt_block_kernels) = {load, store};

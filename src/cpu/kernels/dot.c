@@ -1,0 +1,96 @@
+#include "cpu/kernels/dot.h"
+
+#include "cpu/simd/simd.h"
+
+#define STREAMS 4
+#define MAX_HELD (LT_REGISTERS == 32 ? 6 : 2)
+// No lane sums more terms than this in f32.
+#define RUN ((int64_t)256 * LT_LANES)
+
+struct group {
+    const char *streams[STREAMS];
+    const float *held;
+    int64_t held_pitch;
+    uintptr_t prefetch; // from each stream to the one that follows it in the next group
+};
+
+LT_INLINE void step(const struct group *group, int64_t k, int64_t n, enum ggml_type type, int n_held,
+                    vf sums[MAX_HELD][STREAMS]) {
+    const int64_t offset = k * (type == GGML_TYPE_F32 ? 4 : 2);
+    vf streamed[STREAMS];
+    LT_UNROLL
+    for (int i = 0; i < STREAMS; i++) {
+        streamed[i] = v_load_as(type, group->streams[i] + offset, n);
+        if (LT_LANES > 4) {
+            __builtin_prefetch((const void *)((uintptr_t)group->streams[i] + (uintptr_t)offset + group->prefetch), 0,
+                               2); // NOLINT(performance-no-int-to-ptr): may run past its array
+        }
+    }
+    LT_UNROLL
+    for (int j = 0; j < n_held; j++) {
+        const vf held = v_load_as(GGML_TYPE_F32, group->held + j * group->held_pitch + k, n);
+        LT_UNROLL
+        for (int i = 0; i < STREAMS; i++) {
+            sums[j][i] = v_fma(streamed[i], held, sums[j][i]);
+        }
+    }
+}
+
+LT_INLINE void multiply_group(const struct group *group, int64_t depth, enum ggml_type type, int n_held,
+                              double totals[MAX_HELD][STREAMS]) {
+    for (int64_t k = 0; k < depth;) {
+        vf sums[MAX_HELD][STREAMS] = {0};
+        const int64_t end = lt_min(depth, k + RUN);
+        for (; k + LT_LANES <= end; k += LT_LANES) {
+            step(group, k, LT_LANES, type, n_held, sums);
+        }
+        if (k < end) {
+            step(group, k, end - k, type, n_held, sums);
+            k = end;
+        }
+        LT_UNROLL
+        for (int j = 0; j < n_held; j++) {
+            LT_UNROLL
+            for (int i = 0; i < STREAMS; i++) {
+                totals[j][i] += v_reduce_sum(sums[j][i]);
+            }
+        }
+    }
+}
+
+LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type) {
+    const int64_t held_per_pass = lt_even_block(dots->n_held, MAX_HELD, 1);
+    for (int64_t first = 0; first < dots->n_streamed; first += STREAMS) {
+        struct group group = {.held_pitch = dots->held_pitch, .prefetch = (uintptr_t)(STREAMS * dots->streamed.stride)};
+        const int64_t count = lt_min(STREAMS, dots->n_streamed - first);
+        for (int i = 0; i < STREAMS; i++) {
+            group.streams[i] = lt_block_at(dots->streamed, first + lt_min(i, count - 1), 0).data;
+        }
+        for (int64_t held = 0; held < dots->n_held; held += held_per_pass) {
+            const int64_t n_held = lt_min(held_per_pass, dots->n_held - held);
+            double totals[MAX_HELD][STREAMS] = {0};
+            group.held = dots->held + held * dots->held_pitch;
+#define CASE(n)                                                                       \
+    if (n_held == (n) && (n) <= MAX_HELD) {                                           \
+        multiply_group(&group, dots->depth, type, (n) <= MAX_HELD ? (n) : 0, totals); \
+    }
+            CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) for (int64_t j = 0; j < n_held; j++) {
+                for (int64_t i = 0; i < count; i++) {
+                    dots->out[(held + j) * dots->out_pitch + first + i] = (float)totals[j][i];
+                }
+            }
+        }
+    }
+}
+
+static void multiply(const struct lt_dots *dots) {
+    if (dots->streamed.type == GGML_TYPE_F32) {
+        multiply_as(dots, GGML_TYPE_F32);
+    } else if (dots->streamed.type == GGML_TYPE_F16) {
+        multiply_as(dots, GGML_TYPE_F16);
+    } else {
+        multiply_as(dots, GGML_TYPE_BF16);
+    }
+}
+
+const struct lt_dot_kernels LT_FOR_ISA(lt_dot_kernels) = {multiply};

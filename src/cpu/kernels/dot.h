@@ -1,0 +1,20 @@
+// Thin products: dot products of many rows, read once where they lie, with a few that are held in the cache.
+#pragma once
+
+#include "cpu/kernels/block.h"
+
+// out[j * out_pitch + i] = row i of `streamed` . row j of `held`. Both have contiguous rows; pitches count floats.
+struct lt_dots {
+    struct lt_block streamed;
+    const float *held;
+    int64_t held_pitch;
+    int64_t n_streamed, n_held, depth;
+    float *out;
+    int64_t out_pitch;
+};
+
+struct lt_dot_kernels {
+    void (*multiply)(const struct lt_dots *dots);
+};
+
+LT_DECLARE_KERNELS(lt_dot_kernels);

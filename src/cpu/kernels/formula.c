@@ -1,0 +1,44 @@
+#include "cpu/kernels/formula.h"
+
+#include "cpu/simd/simd.h"
+#include "math/formulas.h"
+
+// A row that is one value is read from `spread` with a step of 0, so that one loop serves both kinds.
+LT_INLINE const float *row_of(struct lt_argument argument, int64_t row, float spread[LT_LANES]) {
+    const float *data = argument.data + row * argument.pitch;
+    if (argument.varies) {
+        return data;
+    }
+    v_store(spread, v_set(*data));
+    return spread;
+}
+
+LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, vf, vf, vf)) {
+    const struct lt_formula_call call = *arguments;
+    const vf p = v_set(call.p);
+    const vf q = v_set(call.q);
+    const int64_t x_step = call.x.varies ? LT_LANES : 0;
+    const int64_t y_step = call.y.varies ? LT_LANES : 0;
+    for (int64_t row = 0; row < call.rows; row++) {
+        _Alignas(vf) float spread[2][LT_LANES];
+        const float *x = row_of(call.x, row, spread[0]);
+        const float *y = row_of(call.y, row, spread[1]);
+        float *out = call.out + row * call.out_pitch;
+        int64_t left = call.columns;
+        for (; left >= LT_LANES; left -= LT_LANES, out += LT_LANES, x += x_step, y += y_step) {
+            v_store(out, formula(v_load(x), v_load(y), p, q));
+        }
+        if (left > 0) {
+            v_store_n(out, formula(v_load_n(x, left), v_load_n(y, left), p, q), left);
+        }
+    }
+}
+
+#define DEFINE_LOOP(NAME, name)                                    \
+    static void apply_##name(const struct lt_formula_call *call) { \
+        apply(call, lt_##name);                                    \
+    }
+LT_FORMULAS(DEFINE_LOOP)
+
+#define LIST_LOOP(NAME, name) apply_##name,
+const struct lt_formula_kernels LT_FOR_ISA(lt_formula_kernels) = {{LT_FORMULAS(LIST_LOOP)}};

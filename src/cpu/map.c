@@ -1,0 +1,104 @@
+// The MAP step: elementwise programs, copies and conversions.
+#include "cpu/cpu.h"
+#include "cpu/program.h"
+
+#define TASK_ELEMENTS 16384
+#define TRANSPOSED_SIDE 128
+
+struct map_job {
+    struct lt_step step;
+    int row_axis;
+    int outer_axes[2];
+    int64_t task_rows, task_columns;
+    int64_t row_tasks, column_tasks;
+    int64_t planes_per_task, planes;
+};
+
+// For types that the float kernels would alter, or do not know.
+static void copy_bits(const struct lt_step *step, const struct lt_region *region, struct lt_block from) {
+    const struct lt_block to = lt_block_of_view(&step->dst, region->first, region->row_axis, region->column_axis);
+    const size_t unit = (size_t)step->dst.unit;
+    const bool contiguous = to.step == step->dst.unit && from.step == step->dst.unit;
+    for (int64_t row = 0; row < region->rows; row++) {
+        for (int64_t column = 0; column < (contiguous ? 1 : region->columns); column++) {
+            memcpy(lt_block_at(to, row, column).data, lt_block_at(from, row, column).data,
+                   contiguous ? unit * (size_t)region->columns : unit);
+        }
+    }
+}
+
+static bool moves_bits(const struct lt_step *step) {
+    const struct lt_view *src = &step->src[0];
+    const bool long_rows = src->nb[0] == src->unit && step->dst.nb[0] == src->unit && src->ne[0] >= 64;
+    return step->program.n_stages == 0 && src->data && src->type == step->dst.type &&
+           (!lt_is_float_type(src->type) || (src->unit == 2 && long_rows));
+}
+
+static void run_task(void *argument, int64_t task, int worker) {
+    (void)worker;
+    const struct map_job *job = argument;
+    const struct lt_step *step = &job->step;
+    const int64_t column = task % job->column_tasks * job->task_columns;
+    const int64_t row = task / job->column_tasks % job->row_tasks * job->task_rows;
+    const int64_t first_plane = task / job->column_tasks / job->row_tasks * job->planes_per_task;
+    struct lt_region region = {.first = {column},
+                               .row_axis = job->row_axis,
+                               .rows = lt_min(job->task_rows, step->dst.ne[job->row_axis] - row),
+                               .columns = lt_min(job->task_columns, step->dst.ne[0] - column)};
+    region.first[job->row_axis] = row;
+    for (int64_t plane = first_plane; plane < lt_min(first_plane + job->planes_per_task, job->planes); plane++) {
+        region.first[job->outer_axes[0]] = plane % step->dst.ne[job->outer_axes[0]];
+        region.first[job->outer_axes[1]] = plane / step->dst.ne[job->outer_axes[0]];
+        const struct lt_block values =
+            step->src[0].data ? lt_block_of_view(&step->src[0], region.first, job->row_axis, 0) : (struct lt_block){0};
+        (moves_bits(step) ? copy_bits : lt_cpu_store_results)(step, &region, values);
+    }
+}
+
+// Returns whether some operand is contiguous along the rows' axis and not along axis 0.
+static bool choose_axes(struct map_job *job) {
+    struct lt_step *step = &job->step;
+    struct lt_view *views[2 + LT_MAX_STAGES] = {&step->dst};
+    int count = 1;
+    for (int64_t i = -1; i < step->program.n_stages; i++) {
+        views[count] = i < 0 ? &step->src[0] : &step->program.stages[i].operand;
+        count += views[count]->data != NULL;
+    }
+    lt_views_simplify(views, count);
+
+    bool transposes = false;
+    job->row_axis = 1;
+    for (int i = count - 1; i > 0; i--) {
+        for (int axis = 1; axis < GGML_MAX_DIMS && views[i]->nb[0] > views[i]->unit; axis++) {
+            if (views[i]->nb[axis] == views[i]->unit && views[i]->ne[axis] > 1) {
+                job->row_axis = axis;
+                transposes = true;
+            }
+        }
+    }
+    job->outer_axes[0] = job->row_axis == 1 ? 2 : 1;
+    job->outer_axes[1] = job->row_axis == 3 ? 2 : 3;
+    return transposes;
+}
+
+struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
+    static struct lt_kernel map = {.name = "cpu.map"};
+    struct map_job job;
+    job.step = *step;
+    const bool transposes = choose_axes(&job);
+    const int64_t *ne = job.step.dst.ne;
+    const int64_t rows = ne[job.row_axis];
+    job.task_columns =
+        lt_min(ne[0], transposes ? lt_max(TRANSPOSED_SIDE, TASK_ELEMENTS / rows / 16 * 16) : TASK_ELEMENTS);
+    job.task_rows =
+        lt_min(rows, transposes ? lt_round_up(TASK_ELEMENTS / job.task_columns, 16) : TASK_ELEMENTS / job.task_columns);
+    job.planes_per_task = lt_max(1, TASK_ELEMENTS / (job.task_columns * job.task_rows));
+    job.planes = ne[job.outer_axes[0]] * ne[job.outer_axes[1]];
+    job.column_tasks = lt_div_up(ne[0], job.task_columns);
+    job.row_tasks = lt_div_up(rows, job.task_rows);
+
+    const int64_t cycles = lt_view_count(&step->dst) * (step->program.n_stages + 1) / 4;
+    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, cycles),
+               job.column_tasks * job.row_tasks * lt_div_up(job.planes, job.planes_per_task), run_task, &job);
+    return &map;
+}

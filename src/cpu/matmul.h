@@ -1,0 +1,22 @@
+// The ways to run a MATMUL step. Each returns false when memory runs out.
+#pragma once
+
+#include "cpu/cpu.h"
+#include "cpu/kernels/block.h"
+
+// `side` is the source, 0 or 1, whose rows are packed into panels. They run along that axis of dst.
+bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side);
+// `side` is the source that is streamed. Its rows are contiguous, and the other has few.
+bool lt_matmul_thin(struct lt_cpu *cpu, const struct lt_step *step, int side);
+
+static inline int64_t lt_matmul_batches(const struct lt_step *step) {
+    return step->dst.ne[2] * step->dst.ne[3];
+}
+
+// The matrix of a source that one batch item uses, as rows that run along the depth.
+static inline struct lt_block lt_matmul_factor(const struct lt_step *step, int side, int64_t batch) {
+    const struct lt_view *view = &step->src[side];
+    const int64_t *ne = step->dst.ne;
+    const int64_t index[] = {0, 0, batch % ne[2] * view->ne[2] / ne[2], batch / ne[2] * view->ne[3] / ne[3]};
+    return lt_block_of_view(view, index, 1, 0);
+}

@@ -1,0 +1,120 @@
+// Wide products, on the shared loop nest.
+#include "cpu/matmul.h"
+#include "cpu/product.h"
+#include "cpu/program.h"
+
+#define MAX_ROWS 516
+
+struct tiled {
+    struct lt_product product;
+    const struct lt_step *step;
+    int side;
+    int64_t blocks_per_batch;
+    bool stages_scalars;
+};
+
+struct rows {
+    int64_t batch, first, count;
+};
+
+static struct rows rows_of(const struct tiled *tiled, int64_t row_block) {
+    const int64_t size = tiled->product.blocks.rows;
+    const int64_t first = row_block % tiled->blocks_per_batch * size;
+    return (struct rows){row_block / tiled->blocks_per_batch, first,
+                         lt_min(size, tiled->step->dst.ne[1 - tiled->side] - first)};
+}
+
+static int64_t count_rows(const struct lt_product *product, int64_t row_block) {
+    return rows_of((const struct tiled *)product, row_block).count;
+}
+
+static int64_t depth_of(const struct tiled *tiled, int64_t chunk) {
+    return lt_min(tiled->product.chunk_depth, tiled->step->src[0].ne[0] - chunk * tiled->product.chunk_depth);
+}
+
+static void pack(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
+                 float *panels, int64_t panel_stride) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    const struct lt_block factor = lt_matmul_factor(tiled->step, tiled->side, rows_of(tiled, row_block).batch);
+    const struct lt_block part = lt_block_at(factor, lane, chunk * product->chunk_depth);
+    LT_KERNELS(lt_gemm_kernels)->pack(panels, panel_stride, lt_block_transposed(part), depth_of(tiled, chunk), lanes);
+}
+
+static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
+                         struct lt_tiles *tiles) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    const struct rows rows = rows_of(tiled, row_block);
+    const struct lt_block factor = lt_matmul_factor(tiled->step, 1 - tiled->side, rows.batch);
+    struct lt_block part = lt_block_at(factor, rows.first, chunk * product->chunk_depth);
+    tiles->rows = rows.count;
+    tiles->depth = depth_of(tiled, chunk);
+    if (tiled->stages_scalars) {
+        const int64_t pitch = lt_round_up(product->chunk_depth, 16);
+        LT_KERNELS(lt_block_kernels)->load(staging, pitch, part, tiles->rows, tiles->depth);
+        part = lt_block_of_floats(staging, pitch);
+    }
+    tiles->scalars = (const float *)part.data;
+    tiles->row_stride = part.stride / (int64_t)sizeof(float);
+    tiles->depth_stride = part.step / (int64_t)sizeof(float);
+}
+
+static struct lt_region region_of(const struct tiled *tiled, int64_t row_block) {
+    const struct rows rows = rows_of(tiled, row_block);
+    const int64_t *ne = tiled->step->dst.ne;
+    struct lt_region region = {.first = {0, 0, rows.batch % ne[2], rows.batch / ne[2]},
+                               .row_axis = 1 - tiled->side,
+                               .column_axis = tiled->side};
+    region.first[region.row_axis] = rows.first;
+    return region;
+}
+
+static float *find_results(const struct lt_product *product, int64_t row_block, int64_t *stride) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    const struct lt_region region = region_of(tiled, row_block);
+    const struct lt_block results =
+        lt_block_of_view(&tiled->step->dst, region.first, region.row_axis, region.column_axis);
+    *stride = results.stride / (int64_t)sizeof(float);
+    return results.step == sizeof(float) ? (float *)results.data : NULL;
+}
+
+static void finish(const struct lt_product *product, int64_t row_block, int64_t row, int64_t rows, int64_t lane,
+                   int64_t lanes, struct lt_block sums) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    struct lt_region region = region_of(tiled, row_block);
+    region.first[region.row_axis] += row;
+    region.first[region.column_axis] = lane;
+    region.rows = rows;
+    region.columns = lanes;
+    lt_cpu_store_results(tiled->step, &region, sums);
+}
+
+bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
+    const struct lt_view *panels = &step->src[side];
+    const struct lt_view *scalars = &step->src[1 - side];
+    const struct lt_product_shape shape = {lt_matmul_batches(step), scalars->ne[1], panels->ne[1], panels->ne[0]};
+    struct tiled tiled = {.step = step, .side = side};
+    // Scalars far apart along the depth would each cost a line, and often of the same few sets of the cache.
+    tiled.stages_scalars =
+        scalars->type != GGML_TYPE_F32 || (scalars->nb[0] > 4 * (int64_t)LT_CACHE_LINE && shape.depth > 16);
+    const struct lt_product_blocks blocks =
+        lt_product_blocks(cpu, &shape, tiled.stages_scalars ? MAX_ROWS / 2 : MAX_ROWS);
+    const int64_t chunk_depth = lt_min(shape.depth, lt_even_block(shape.depth, LT_CHUNK_DEPTH, 16));
+    tiled.blocks_per_batch = lt_div_up(shape.rows, blocks.rows);
+    tiled.product = (struct lt_product){
+        .blocks = blocks,
+        .lanes = shape.lanes,
+        .row_blocks = shape.batches * tiled.blocks_per_batch,
+        .chunks = lt_div_up(shape.depth, chunk_depth),
+        .chunk_depth = chunk_depth,
+        .staging_bytes =
+            tiled.stages_scalars ? (size_t)(blocks.rows * lt_round_up(chunk_depth, 16)) * sizeof(float) : 0,
+        .same_panels = panels->ne[2] * panels->ne[3] == 1,
+        .multiply = LT_KERNELS(lt_gemm_kernels)->multiply,
+        .pack = pack,
+        .find_scalars = find_scalars,
+        .find_results = find_results,
+        .count_rows = count_rows,
+        .finish = finish,
+    };
+    return lt_product_run(cpu, &tiled.product);
+}

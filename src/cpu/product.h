@@ -1,0 +1,52 @@
+// The one loop nest of wide products and direct convolutions.
+//
+// The result is cut into blocks of rows and of lanes, and the depth into chunks. A task takes one block through its
+// chunks, with the sums in its own cache. The order of additions follows from the shape alone, so the bits do not
+// depend on the blocks or the threads.
+#pragma once
+
+#include "cpu/cpu.h"
+#include "cpu/kernels/gemm.h"
+
+// Chunks are about this deep at most, which also bounds the rounding error of a sum.
+#define LT_CHUNK_DEPTH 256
+
+struct lt_product_shape {
+    int64_t batches, rows, lanes, depth; // a block of rows lies within one batch item
+};
+
+struct lt_product_blocks {
+    int n_threads;
+    int64_t rows, lanes; // the most in one block
+    int64_t slices;      // parts of the depth that are summed apart, where the result alone is too small to share
+};
+
+struct lt_product_blocks lt_product_blocks(const struct lt_cpu *cpu, const struct lt_product_shape *shape,
+                                           int64_t max_rows);
+
+// Callers put this first in a struct of their own, which the callbacks then reach.
+struct lt_product {
+    struct lt_product_blocks blocks;
+    int64_t lanes;
+    int64_t row_blocks;
+    int64_t chunks, chunk_depth;
+    size_t staging_bytes; // for `find_scalars`
+    bool same_panels;     // for every block of rows
+    void (*multiply)(const struct lt_tiles *tiles);
+
+    void (*pack)(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
+                 float *panels, int64_t panel_stride);
+    // Sets the rows, the depth and where the scalars are. `tiles` is as the call for the chunk before left it, or
+    // zeroed.
+    void (*find_scalars)(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
+                         struct lt_tiles *tiles);
+    // Where the kernels may write a block's sums themselves, and the stride of its rows; or NULL.
+    float *(*find_results)(const struct lt_product *product, int64_t row_block, int64_t *stride);
+    int64_t (*count_rows)(const struct lt_product *product, int64_t row_block);
+    // Takes finished sums to dst.
+    void (*finish)(const struct lt_product *product, int64_t row_block, int64_t row, int64_t rows, int64_t lane,
+                   int64_t lanes, struct lt_block sums);
+};
+
+// False when memory runs out.
+bool lt_product_run(struct lt_cpu *cpu, const struct lt_product *product);

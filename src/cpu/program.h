@@ -1,0 +1,17 @@
+// Running a step's program over a block of values on their way to dst: all of a MAP, and the end of a product.
+#pragma once
+
+#include "cpu/kernels/block.h"
+#include "plan/step.h"
+
+// A rectangle of a step's result, spanning two axes of dst from the element `first`.
+struct lt_region {
+    int64_t first[GGML_MAX_DIMS];
+    int row_axis, column_axis;
+    int64_t rows, columns;
+};
+
+// Stores program(values) in the region. `values` may be the region itself, or absent, and then reads as 0.
+void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values);
+// Gives dst and the program's operands another shape, if all their strides allow it.
+bool lt_reshape_results(struct lt_step *step, const int64_t ne[GGML_MAX_DIMS]);
