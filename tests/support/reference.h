@@ -1,0 +1,50 @@
+// A plain double-precision evaluator of graphs. It shares no code with the library's kernels or planner.
+//
+// Each tensor that owns storage has a shadow array of doubles, so views and in-place ops behave as they should. A
+// shadow is read from the device when first needed.
+#pragma once
+
+#include "ggml.h"
+
+void reference_run(struct ggml_cgraph *graph);
+// Frees every shadow.
+void reference_forget(void);
+// The shadow of one element. Writing to it changes what the next reference_run sees.
+double *reference_at(const struct ggml_tensor *tensor, int64_t i0, int64_t i1, int64_t i2, int64_t i3);
+// A tensor's shadow in axis order, and zeroed room for that many values. The caller frees both.
+double *reference_values(const struct ggml_tensor *tensor);
+double *reference_new(int64_t count);
+
+static inline float reference_float_param(const struct ggml_tensor *node, int index) {
+    const union {
+        int32_t bits;
+        float value;
+    } param = {node->op_params[index]};
+    return param.value;
+}
+
+// Writes the node's values to `out` in axis order. in[i] holds those of src[i], or is NULL.
+typedef void reference_rule(const struct ggml_tensor *node, double *const *in, double *out);
+
+// X(CODE, rule) for each op that computes something.
+#define REFERENCE_RULES(X) \
+    X(DUP, copy)           \
+    X(CPY, copy)           \
+    X(CONT, copy)          \
+    X(REPEAT, repeat)      \
+    X(ADD, elementwise)    \
+    X(SUB, elementwise)    \
+    X(MUL, elementwise)    \
+    X(DIV, elementwise)    \
+    X(SCALE, elementwise)  \
+    X(UNARY, elementwise)  \
+    X(MUL_MAT, mul_mat)    \
+    X(OUT_PROD, out_prod)  \
+    X(CONV_2D, conv)       \
+    X(IM2COL, im2col)
+
+#define REFERENCE_DECLARE(CODE, rule) reference_rule reference_##rule;
+REFERENCE_RULES(REFERENCE_DECLARE) // NOLINT(readability-redundant-declaration): some codes share a rule
+
+// The index, in axis order, of the element of `tile` that lies under element i of `tiled`.
+int64_t reference_tile_index(const struct ggml_tensor *tile, const struct ggml_tensor *tiled, int64_t i);
