@@ -1,0 +1,25 @@
+# Benchmarks in plain ggml calls are built twice when LATHE_PEER_GGML names an installed ggml: NAME and NAME-ggml.
+set(LATHE_PEER_GGML "" CACHE PATH "The prefix of an installed ggml, to build the benchmarks against it as well")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+set(cli ${PROJECT_SOURCE_DIR}/cli)
+
+if(LATHE_PEER_GGML)
+  find_package(ggml REQUIRED PATHS ${LATHE_PEER_GGML} NO_DEFAULT_PATH)
+  file(GLOB common_sources CONFIGURE_DEPENDS ${cli}/common/*.c)
+  add_library(ggml_cli_common STATIC ${common_sources})
+  target_include_directories(ggml_cli_common PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(ggml_cli_common PUBLIC CLI_FOR_GGML)
+  target_link_libraries(ggml_cli_common PUBLIC ggml::ggml ggml::ggml-base m)
+
+  add_executable(ops-ggml ops_ggml.c ${cli}/bench.c)
+  target_link_libraries(ops-ggml PRIVATE ggml_cli_common)
+endif()
+
+function(lathe_add_benchmark name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE lathe_cli_common)
+  if(LATHE_PEER_GGML)
+    add_executable(${name}-ggml ${ARGN})
+    target_link_libraries(${name}-ggml PRIVATE ggml_cli_common)
+  endif()
+endfunction()
