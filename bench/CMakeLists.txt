@@ -10,6 +10,8 @@ if(LATHE_PEER_GGML)
   target_include_directories(ggml_cli_common PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(ggml_cli_common PUBLIC CLI_FOR_GGML)
   target_link_libraries(ggml_cli_common PUBLIC ggml::ggml ggml::ggml-base m)
+  # The same search path must find the libraries that ggml itself needs.
+  target_link_options(ggml_cli_common PUBLIC $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 
   add_executable(ops-ggml ops_ggml.c ${cli}/bench.c)
   target_link_libraries(ops-ggml PRIVATE ggml_cli_common)
@@ -23,3 +25,5 @@ function(lathe_add_benchmark name)
     target_link_libraries(${name}-ggml PRIVATE ggml_cli_common)
   endif()
 endfunction()
+
+lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)

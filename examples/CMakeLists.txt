@@ -1,0 +1,11 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+add_executable(product product.c)
+target_link_libraries(product PRIVATE lathe::lathe)
+
+find_package(PNG)
+find_package(JPEG)
+if(PNG_FOUND AND JPEG_FOUND)
+  add_executable(resnet resnet/main.c resnet/network.c resnet/decode.c resnet/resize.c)
+  target_link_libraries(resnet PRIVATE lathe::lathe PNG::PNG JPEG::JPEG)
+endif()
