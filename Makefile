@@ -1,0 +1,48 @@
+# A thin layer over the CMake presets; docs/building.md describes each target.
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BUILD := build/release
+# The user's own tools come first, unless tools/setup.sh found them too old.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# `env` makes every version of make search the PATH above.
+CMAKE := env cmake
+COMPILE := $(CMAKE) --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all run test install dist deb lint clean configure
+.NOTPARALLEL:
+
+all: configure
+	@$(COMPILE) --target lathe_programs
+
+configure:
+	@tools/setup.sh build
+	@$(CMAKE) --preset release --log-level=WARNING >/dev/null
+
+run: all
+	@$(BUILD)/bin/lathe devices
+	@echo
+	@$(BUILD)/bin/lathe bench
+
+test:
+	@tools/setup.sh build test
+	@$(CMAKE) --preset release --log-level=WARNING >/dev/null
+	@$(COMPILE)
+	@env ctest --preset release --parallel $(JOBS)
+
+install: all
+	@$(CMAKE) --install $(BUILD) --prefix "$(PREFIX)"
+
+dist: all
+	@tools/dist.sh $(BUILD)
+
+deb: all
+	@env cpack --config $(BUILD)/CPackConfig.cmake -B build
+
+lint:
+	@tools/setup.sh build test lint
+	@$(CMAKE) --preset release --log-level=WARNING >/dev/null
+	@$(COMPILE) --target lathe
+	@tools/lint.sh $(BUILD)
+
+clean:
+	rm -rf build
