@@ -3,6 +3,7 @@
 
 #include "ggml-backend.h"
 #include "ggml.h"
+#include "lathe-opt.h"
 #include "lathe-umap.h"
 
 #define LATHE_VERSION "0.1.0"

@@ -39,8 +39,19 @@ LT_FUNCTION vf v_at_most(vf x, vf high) {
     return v_select(v_less(high, x), high, x);
 }
 
+// NaN if either is.
+LT_FUNCTION vf v_larger(vf a, vf b) {
+    return v_select(v_equal(b, b), v_at_least(a, b), b);
+}
+
 LT_FUNCTION vf v_clamp(vf x, float low, float high) {
     return v_at_most(v_at_least(x, v_set(low)), v_set(high));
+}
+
+// a - b, rounded on its own: never merged with what made a or what uses the result.
+LT_FUNCTION vf v_difference(vf a, vf b) {
+    LT_EXACT vf difference = a - b;
+    return difference;
 }
 
 // `value` where x is not negative, else its negation.

@@ -1,8 +1,23 @@
 // Convolutions in one and two dimensions, and the patches they meet.
+#include "ops/conv_backward.h"
+#include "ops/gradient.h"
 #include "ops/list.h"
 
-// The parameters of both ops. The first three come in pairs, x then y.
-enum { STRIDE = 0, PAD = 2, DILATION = 4, IS_2D = 6 };
+// The parameters of these ops. The first three come in pairs, x then y.
+enum { STRIDE = 0, PAD = 2, DILATION = 4, IS_2D = 6, ROLE = 7 };
+
+// A convolution and its two gradients tie the same three tensors together. A node computes the one that its ROLE names
+// from the two others, which are its sources in this order.
+enum role { RESULT, KERNEL, IMAGE, ROLE_COUNT };
+
+static int source_of(enum role computed, enum role role) {
+    return (int)role - (role > computed);
+}
+
+static const struct ggml_tensor *in_role(const struct ggml_tensor *node, enum role role) {
+    const enum role computed = (enum role)node->op_params[ROLE];
+    return role == computed ? node : node->src[source_of(computed, role)];
+}
 
 // Coordinates in kernels are 32-bit.
 #define MAX_EXTENT (INT32_MAX / 2)
@@ -50,7 +65,7 @@ static const char *slide_kernel(const struct ggml_tensor *node, const struct lt_
     return lt_is_float_type(image->type) ? NULL : "the input must be f32, f16 or bf16";
 }
 
-static const char *conv_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
+static const char *result_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
     const struct lt_view kernel = as_2d(node, node->src[0]);
     const struct lt_view image = as_2d(node, node->src[1]);
     int64_t size[2] = {1, 1};
@@ -60,20 +75,71 @@ static const char *conv_shape(const struct ggml_tensor *node, struct lt_shape *s
     return problem || lt_is_float_type(kernel.type) ? problem : "the kernel must be f32, f16 or bf16";
 }
 
-static void lower_conv(struct lt_plan *plan, const struct ggml_tensor *node) {
-    if (ggml_is_empty(node->src[1])) {
-        lt_plan_fill(plan, lt_view_of(node), 0);
-        return;
-    }
-    lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_CONV,
-                                        .precision = lt_precision_of(node),
-                                        .dst = as_2d(node, node),
-                                        .src = {as_2d(node, node->src[0]), as_2d(node, node->src[1])},
-                                        .window = window_of(node)});
+// A gradient has the shape that was asked for, if a forward node with that operand would give the right result.
+static const char *check_adjoint(const struct ggml_tensor *forward, const struct ggml_tensor *result,
+                                 const char *(*rule)(const struct ggml_tensor *, struct lt_shape *)) {
+    struct lt_shape expected = lt_shape_of(result);
+    const char *problem = rule(forward, &expected);
+    return problem || memcmp(expected.ne, result->ne, sizeof expected.ne) == 0
+               ? problem
+               : "the gradient does not have the shape of the result";
 }
 
-const struct lt_op lt_op_conv = {
-    .n_sources = 2, .traits = LT_OP_HAS_PRECISION | LT_OP_ANY_LAYOUT, .shape = conv_shape, .lower = lower_conv};
+static struct ggml_tensor f32_like(struct lt_shape *shape) {
+    shape->type = GGML_TYPE_F32;
+    return (struct ggml_tensor){.type = GGML_TYPE_F32, .ne = {shape->ne[0], shape->ne[1], shape->ne[2], shape->ne[3]}};
+}
+
+static const char *conv_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
+    const int32_t role = node->op_params[ROLE];
+    if (role != KERNEL && role != IMAGE) {
+        return role == RESULT ? result_shape(node, shape) : "the parameters are not those of a convolution";
+    }
+    struct ggml_tensor asked = f32_like(shape);
+    struct ggml_tensor forward = *node;
+    forward.src[0] = role == KERNEL ? &asked : node->src[1];
+    forward.src[1] = role == IMAGE ? &asked : node->src[1];
+    return lt_require_floats(node) ? lt_require_floats(node) : check_adjoint(&forward, node->src[0], result_shape);
+}
+
+static void lower_conv(struct lt_plan *plan, const struct ggml_tensor *node) {
+    const struct lt_view result = as_2d(node, in_role(node, RESULT));
+    const struct lt_view kernel = as_2d(node, in_role(node, KERNEL));
+    const struct lt_view image = as_2d(node, in_role(node, IMAGE));
+    const struct lt_window window = window_of(node);
+    const enum ggml_prec precision = lt_precision_of(node);
+    if (node->op_params[ROLE] == KERNEL) {
+        lt_plan_conv_filter(plan, kernel, result, image, &window, precision);
+    } else if (node->op_params[ROLE] == IMAGE) {
+        lt_plan_conv_transposed(plan, image, kernel, result, &window, precision);
+    } else if (lt_view_count(&image) == 0) {
+        lt_plan_fill(plan, result, 0);
+    } else {
+        lt_plan_add(
+            plan,
+            &(struct lt_step){
+                .kind = LT_STEP_CONV, .precision = precision, .dst = result, .src = {kernel, image}, .window = window});
+    }
+}
+
+// The gradient takes the place of the node, and the source's role is the one to compute.
+static struct ggml_tensor *conv_gradient(struct ggml_context *ctx, struct ggml_tensor *node, int source,
+                                         struct ggml_tensor *grad) {
+    const enum role computed = (enum role)node->op_params[ROLE];
+    const enum role wanted = (enum role)(source + (source >= (int)computed));
+    struct lt_node adjoint = {
+        .op = node->op, .src = {node->src[1 - source], node->src[1 - source]}, .ne = node->src[source]->ne};
+    adjoint.src[source_of(wanted, computed)] = grad;
+    memcpy(adjoint.params, node->op_params, sizeof adjoint.params);
+    adjoint.params[ROLE] = (int32_t)wanted;
+    return lt_build(ctx, &adjoint);
+}
+
+const struct lt_op lt_op_conv = {.n_sources = 2,
+                                 .traits = LT_OP_HAS_PRECISION | LT_OP_ANY_LAYOUT,
+                                 .shape = conv_shape,
+                                 .lower = lower_conv,
+                                 .gradient = conv_gradient};
 
 struct ggml_tensor *ggml_conv_2d(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int s0, int s1,
                                  int p0, int p1, int d0, int d1) {
@@ -133,11 +199,72 @@ static void lower_im2col(struct lt_plan *plan, const struct ggml_tensor *node) {
     lt_plan_add(plan, &step);
 }
 
-const struct lt_op lt_op_im2col = {.n_sources = 2, .shape = im2col_shape, .lower = lower_im2col};
+// Taking patches and summing them back are each other's gradient.
+static struct ggml_tensor *patches_gradient(struct ggml_context *ctx, struct ggml_tensor *node, int source,
+                                            struct ggml_tensor *grad) {
+    struct lt_node adjoint = {
+        .op = source == 1 ? GGML_OP_IM2COL_BACK : GGML_OP_IM2COL, .ne = node->src[source]->ne, .type = &grad->type};
+    adjoint.src[1 - source] = grad;
+    adjoint.src[source] = node->src[1 - source];
+    memcpy(adjoint.params, node->op_params, sizeof adjoint.params);
+    return lt_build(ctx, &adjoint);
+}
+
+const struct lt_op lt_op_im2col = {
+    .n_sources = 2, .shape = im2col_shape, .lower = lower_im2col, .gradient = patches_gradient, .constant_sources = 1};
 
 struct ggml_tensor *ggml_im2col(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int s0, int s1,
                                 int p0, int p1, int d0, int d1, bool is_2D, enum ggml_type dst_type) {
     return lt_build(
         ctx, &(struct lt_node){
                  .op = GGML_OP_IM2COL, .src = {a, b}, .params = {s0, s1, p0, p1, d0, d1, is_2D}, .type = &dst_type});
+}
+
+static const char *im2col_back_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
+    struct ggml_tensor image = f32_like(shape);
+    struct ggml_tensor forward = *node;
+    forward.src[0] = node->src[1];
+    forward.src[1] = &image;
+    return check_adjoint(&forward, node->src[0], im2col_shape);
+}
+
+// Narrows an image and the positions of patches, along one axis, to where a tap of those patches meets the image.
+static void meet_tap(struct lt_view *image, struct lt_view *patches, const struct lt_window *window, int axis,
+                     int64_t tap) {
+    const int64_t stride = window->stride[axis];
+    const int64_t start = tap * window->dilation[axis] - window->pad[axis];
+    const int64_t first = lt_div_up(lt_max(0, -start), stride);
+    const int64_t count =
+        lt_max(0, lt_min(patches->ne[axis], lt_div_up(lt_max(0, image->ne[axis] - start), stride)) - first);
+    *image = lt_view_slice(*image, axis, start + first * stride, count, stride);
+    *patches = lt_view_slice(*patches, axis, first, count, 1);
+}
+
+static void lower_im2col_back(struct lt_plan *plan, const struct ggml_tensor *node) {
+    const bool is_2d = node->op_params[IS_2D];
+    const struct lt_window window = window_of(node);
+    const int64_t width = node->src[1]->ne[0];
+    const int64_t n_taps = is_2d ? width * node->src[1]->ne[1] : width;
+    const struct lt_view all = lt_view_permute(lt_view_of(node->src[0]), 1, is_2d ? 2 : 3, 0, is_2d ? 3 : 2);
+    lt_plan_fill(plan, lt_view_of(node), 0);
+    for (int64_t tap = 0; tap < n_taps; tap++) {
+        struct lt_view image = as_2d(node, node);
+        struct lt_view patches = lt_view_slice(all, 2, tap, image.ne[2], n_taps);
+        meet_tap(&image, &patches, &window, 0, tap % width);
+        meet_tap(&image, &patches, &window, 1, tap / width);
+        lt_plan_map(plan, image, image, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = patches});
+    }
+}
+
+const struct lt_op lt_op_im2col_back = {.n_sources = 2,
+                                        .shape = im2col_back_shape,
+                                        .lower = lower_im2col_back,
+                                        .gradient = patches_gradient,
+                                        .constant_sources = 2};
+
+struct ggml_tensor *ggml_im2col_back(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                     int64_t *ne, int s0, int s1, int p0, int p1, int d0, int d1, bool is_2D) {
+    return lt_build(ctx,
+                    &(struct lt_node){
+                        .op = GGML_OP_IM2COL_BACK, .src = {a, b}, .params = {s0, s1, p0, p1, d0, d1, is_2D}, .ne = ne});
 }

@@ -1,4 +1,5 @@
 // Copies: to another layout, type or shape, and tiled.
+#include "ops/gradient.h"
 #include "ops/list.h"
 
 static bool converts(enum ggml_type type) {
@@ -26,7 +27,12 @@ static void lower_copy(struct lt_plan *plan, const struct ggml_tensor *node) {
     (is_private ? lt_plan_move : lt_plan_copy)(plan, lt_view_of(node), lt_view_of(a));
 }
 
-const struct lt_op lt_op_copy = {.n_sources = 1, .traits = LT_OP_COPY, .shape = copy_shape, .lower = lower_copy};
+const struct lt_op lt_op_copy = {.n_sources = 1,
+                                 .traits = LT_OP_COPY,
+                                 .shape = copy_shape,
+                                 .lower = lower_copy,
+                                 .gradient = lt_reshape_gradient,
+                                 .constant_sources = 2};
 
 struct ggml_tensor *ggml_cpy(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
     if (!b) {
@@ -78,7 +84,8 @@ static void lower_repeat(struct lt_plan *plan, const struct ggml_tensor *node) {
     lt_plan_repeat(plan, lt_view_of(node), lt_view_of(node->src[0]));
 }
 
-const struct lt_op lt_op_repeat = {.n_sources = 1, .shape = repeat_shape, .lower = lower_repeat};
+const struct lt_op lt_op_repeat = {
+    .n_sources = 1, .shape = repeat_shape, .lower = lower_repeat, .gradient = lt_tiling_gradient};
 
 struct ggml_tensor *ggml_repeat_4d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1,
                                    int64_t ne2, int64_t ne3) {

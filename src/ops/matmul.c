@@ -1,6 +1,7 @@
 // Matrix products.
 #include "base/error.h"
 #include "lathe.h"
+#include "ops/gradient.h"
 #include "ops/list.h"
 
 // `depth` is the axis that is summed over, 0 or 1.
@@ -39,8 +40,11 @@ static void lower_mul_mat(struct lt_plan *plan, const struct ggml_tensor *node) 
     lower_product(plan, node, 0);
 }
 
-const struct lt_op lt_op_mul_mat = {
-    .n_sources = 2, .traits = LT_OP_HAS_PRECISION | LT_OP_ANY_LAYOUT, .shape = mul_mat_shape, .lower = lower_mul_mat};
+const struct lt_op lt_op_mul_mat = {.n_sources = 2,
+                                    .traits = LT_OP_HAS_PRECISION | LT_OP_ANY_LAYOUT,
+                                    .shape = mul_mat_shape,
+                                    .lower = lower_mul_mat,
+                                    .gradient = lt_product_gradient};
 
 struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
     return lt_build(ctx, &(struct lt_node){.op = GGML_OP_MUL_MAT, .src = {a, b}});
@@ -54,8 +58,11 @@ static void lower_out_prod(struct lt_plan *plan, const struct ggml_tensor *node)
     lower_product(plan, node, 1);
 }
 
-const struct lt_op lt_op_out_prod = {
-    .n_sources = 2, .traits = LT_OP_HAS_PRECISION | LT_OP_ANY_LAYOUT, .shape = out_prod_shape, .lower = lower_out_prod};
+const struct lt_op lt_op_out_prod = {.n_sources = 2,
+                                     .traits = LT_OP_HAS_PRECISION | LT_OP_ANY_LAYOUT,
+                                     .shape = out_prod_shape,
+                                     .lower = lower_out_prod,
+                                     .gradient = lt_product_gradient};
 
 struct ggml_tensor *ggml_out_prod(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
     return lt_build(ctx, &(struct lt_node){.op = GGML_OP_OUT_PROD, .src = {a, b}});

@@ -17,6 +17,11 @@ enum lt_op_trait {
     LT_OP_NOT_DIFFERENTIABLE = 64, // has no gradient rule, so a gradient that reaches it is an error
 };
 
+// Builds what src[source] receives of `grad`, the gradient of the result, or returns NULL for zero. Gradients are F32
+// with any strides. One that is larger than its source is summed over the source's tiles by the caller.
+typedef struct ggml_tensor *lt_gradient_rule(struct ggml_context *ctx, struct ggml_tensor *node, int source,
+                                             struct ggml_tensor *grad);
+
 struct lt_op {
     int n_sources; // how many of the first sources must be present
     unsigned traits;
@@ -26,10 +31,7 @@ struct lt_op {
     const char *(*shape)(const struct ggml_tensor *node, struct lt_shape *shape);
     // Adds the steps that compute a node that its rule accepts. It must not read tensor data.
     void (*lower)(struct lt_plan *plan, const struct ggml_tensor *node);
-    // Builds what src[source] receives of `grad`, the gradient of the result, or returns NULL for zero. Gradients are
-    // F32 with any strides. One that is larger than its source is summed over the source's tiles by the caller.
-    struct ggml_tensor *(*gradient)(struct ggml_context *ctx, struct ggml_tensor *node, int source,
-                                    struct ggml_tensor *grad);
+    lt_gradient_rule *gradient;
     unsigned constant_sources; // a bit for each source that only gives a shape, indices or a place to write
 };
 

@@ -1,7 +1,8 @@
 // Ops that compute nothing: other shapes and strides over the same storage.
+#include "ops/gradient.h"
 #include "ops/list.h"
 
-const struct lt_op lt_op_none = {.traits = LT_OP_VIEW};
+const struct lt_op lt_op_none = {.traits = LT_OP_VIEW | LT_OP_NOT_DIFFERENTIABLE};
 
 static const char *reshape_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
     if (shape->ne[0] * shape->ne[1] * shape->ne[2] * shape->ne[3] != ggml_nelements(node->src[0])) {
@@ -10,7 +11,8 @@ static const char *reshape_shape(const struct ggml_tensor *node, struct lt_shape
     return ggml_is_contiguous(node->src[0]) ? NULL : "the operand is not contiguous; copy it with ggml_cont";
 }
 
-const struct lt_op lt_op_reshape = {.n_sources = 1, .traits = LT_OP_VIEW, .shape = reshape_shape};
+const struct lt_op lt_op_reshape = {
+    .n_sources = 1, .traits = LT_OP_VIEW, .shape = reshape_shape, .gradient = lt_reshape_gradient};
 
 struct ggml_tensor *ggml_reshape_4d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1,
                                     int64_t ne2, int64_t ne3) {
@@ -38,7 +40,7 @@ struct ggml_tensor *ggml_reshape(struct ggml_context *ctx, struct ggml_tensor *a
 }
 
 // Parameters: the offset, as a size_t.
-const struct lt_op lt_op_view = {.n_sources = 1, .traits = LT_OP_VIEW};
+const struct lt_op lt_op_view = {.n_sources = 1, .traits = LT_OP_VIEW, .gradient = lt_view_gradient};
 
 struct ggml_tensor *ggml_view_4d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1, int64_t ne2,
                                  int64_t ne3, size_t nb1, size_t nb2, size_t nb3, size_t offset) {
@@ -84,7 +86,8 @@ static const char *permute_shape(const struct ggml_tensor *node, struct lt_shape
                : NULL;
 }
 
-const struct lt_op lt_op_permute = {.n_sources = 1, .traits = LT_OP_VIEW, .shape = permute_shape};
+const struct lt_op lt_op_permute = {
+    .n_sources = 1, .traits = LT_OP_VIEW, .shape = permute_shape, .gradient = lt_permute_gradient};
 
 static struct ggml_tensor *build_permutation(struct ggml_context *ctx, struct lt_node node) {
     size_t nb[GGML_MAX_DIMS] = {0};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "math/formula_list.h"
+#include "math/row_list.h"
 #include "plan/view.h"
 
 enum lt_step_trait {
@@ -22,13 +23,33 @@ enum lt_step_trait {
 // CONV     dst[x, y, o, n] = sum over u, v, c of src[0][u, v, c, o] * src[1][X, Y, c, n], with X = x * stride[0] +
 //          u * dilation[0] - pad[0] and Y alike. src[1] reads as 0 outside its bounds, and the padding may be negative.
 //          Neither source is empty.
-// POOL     dst[x, y, c, n] = the maximum or mean of src[0] over the window at (x, y).
 // IM2COL   dst[(c * size[1] + v) * size[0] + u, x, y, n] = src[0][X, Y, c, n] as in CONV. dst has any float type.
-// SOFTMAX  each row of dst is the softmax of that row of src[0]. Both are F32 with contiguous rows.
-#define LT_STEP_KINDS(X)                                \
-    X(MAP, map, LT_STEP_IN_PLACE | LT_STEP_HAS_PROGRAM) \
-    X(MATMUL, matmul, LT_STEP_HAS_PROGRAM)              \
-    X(CONV, conv, LT_STEP_HAS_PROGRAM)                  \
+//
+// In these kinds every float view but GATHER's table is F32 with contiguous rows:
+// POOL     dst[x, y, c, n] = the maximum or mean, as the lt_pooling ints[0] says, of src[0] over the window at (x, y).
+// POOL_BACK  dst is the gradient of POOL's input, from src[0], that of its result, and for a maximum the input src[1].
+// ROWS     each row of dst is the lt_row_function ints[0] of that row of each source, with the constants `floats`.
+// Where
+//          ints[1] is not 0, rows are cut into P pieces of that length, and value k of piece p goes to dst[k * P + p].
+// COLUMN_SUM  dst[i, p, j] = floats[0] * the sum of src[0][i, r, j] over the r in piece p, of length ints[1]. No gaps.
+// GATHER   row (i, j, k) of dst is row (src[1][0, i, j, k], j, k) of src[0], or NaN for an index outside it. The
+//          indices are I32, and so may src[0] and dst be.
+// SCATTER  adds row (i, j, k) of src[0] to row (src[1][0, i, j, k], j, k) of dst, if there is one, in the order of i.
+// COUNT_EQUAL  dst, one I64, counts the equal elements of two contiguous I32 vectors, which are absent if empty.
+// UPDATE   moves the vector dst against its gradient src[1], with the hyperparameters src[0]: by AdamW, which also
+//          writes the moments src[2] and src[3], or by SGD where those are absent.
+#define LT_STEP_KINDS(X)                                  \
+    X(MAP, map, LT_STEP_IN_PLACE | LT_STEP_HAS_PROGRAM)   \
+    X(MATMUL, matmul, LT_STEP_HAS_PROGRAM)                \
+    X(CONV, conv, LT_STEP_HAS_PROGRAM)                    \
+    X(POOL, pool, 0)                                      \
+    X(POOL_BACK, pool_back, LT_STEP_HAS_PROGRAM)          \
+    X(ROWS, rows, LT_STEP_IN_PLACE | LT_STEP_HAS_PROGRAM) \
+    X(COLUMN_SUM, column_sum, 0)                          \
+    X(GATHER, gather, 0)                                  \
+    X(SCATTER, scatter, 0)                                \
+    X(COUNT_EQUAL, count_equal, 0)                        \
+    X(UPDATE, update, 0)                                  \
     X(IM2COL, im2col, 0)
 
 #define LT_STEP_ENUMERATOR(KIND, name, traits) LT_STEP_##KIND,
@@ -36,6 +57,9 @@ enum lt_step_kind { LT_STEP_KINDS(LT_STEP_ENUMERATOR) LT_STEP_KIND_COUNT };
 
 #define LT_FORMULA_ENUMERATOR(NAME, name) LT_FORMULA_##NAME,
 enum lt_formula { LT_FORMULAS(LT_FORMULA_ENUMERATOR) LT_FORMULA_COUNT };
+
+#define LT_ROW_ENUMERATOR(NAME, name) LT_ROW_##NAME,
+enum lt_row_function { LT_ROW_FUNCTIONS(LT_ROW_ENUMERATOR) LT_ROW_FUNCTION_COUNT };
 
 #define LT_MAX_STAGES 6
 #define LT_MAX_SOURCES 5
@@ -69,7 +93,7 @@ struct lt_step {
     struct lt_view dst;
     struct lt_view src[LT_MAX_SOURCES];
     struct lt_window window;
-    int32_t ints[8]; // POOL: [0] is an lt_pooling
+    int32_t ints[8];
     float floats[8];
     struct lt_program program;
 };

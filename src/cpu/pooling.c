@@ -1,0 +1,96 @@
+// The POOL and POOL_BACK steps, a plane at a time.
+#include "cpu/kernels/pooling.h"
+
+#include <math.h>
+
+#include "cpu/cpu.h"
+#include "cpu/program.h"
+
+enum { TASK_ELEMENTS = 32768 };
+
+struct job {
+    struct lt_cpu *cpu;
+    struct lt_step step;
+    struct lt_pool_geometry geometry;
+    const struct lt_view *input; // absent for the gradient of a mean
+    int64_t phase_floats;
+    int64_t n_planes, planes_per_task;
+};
+
+static struct lt_plane plane_of(const struct lt_view *view, int64_t channel, int64_t item) {
+    return (struct lt_plane){(float *)lt_view_at(view, 0, 0, channel, item), view->nb[1] / view->unit};
+}
+
+static void store_gradient(const struct job *job, const struct lt_pooling_kernels *kernels, float *phases,
+                           int64_t channel, int64_t item) {
+    const struct lt_step *step = &job->step;
+    float *shares = phases + job->phase_floats;
+    float *plane = shares + job->phase_floats;
+    memset(shares, 0, (size_t)job->phase_floats * sizeof *shares);
+    kernels->spread(&job->geometry, shares, plane_of(&step->src[0], channel, item), phases);
+    kernels->join(&job->geometry, plane, shares);
+    const struct lt_region region = {{0, 0, channel, item}, 1, 0, step->dst.ne[1], step->dst.ne[0]};
+    lt_cpu_store_results(step, &region, lt_block_of_floats(plane, step->dst.ne[0]));
+}
+
+static void run_task(void *argument, int64_t task, int worker) {
+    const struct job *job = argument;
+    const struct lt_step *step = &job->step;
+    const struct lt_pooling_kernels *kernels = LT_KERNELS(lt_pooling_kernels);
+    float *phases = lt_cpu_worker_memory(job->cpu, worker);
+    const float padding = job->geometry.pooling == LT_POOL_MAX ? -INFINITY : 0;
+    for (int64_t i = 0; i < job->phase_floats; i++) {
+        phases[i] = padding;
+    }
+    for (int64_t plane = task * job->planes_per_task; plane < lt_min((task + 1) * job->planes_per_task, job->n_planes);
+         plane++) {
+        const int64_t channel = plane % step->dst.ne[2], item = plane / step->dst.ne[2];
+        if (job->input->data) {
+            kernels->split(&job->geometry, phases, plane_of(job->input, channel, item));
+        }
+        if (step->kind == LT_STEP_POOL) {
+            kernels->pool(&job->geometry, plane_of(&step->dst, channel, item), phases);
+        } else {
+            store_gradient(job, kernels, phases, channel, item);
+        }
+    }
+}
+
+static bool run_planes(struct lt_cpu *cpu, const struct lt_step *step) {
+    const bool forward = step->kind == LT_STEP_POOL;
+    const int64_t *full = forward ? step->src[0].ne : step->dst.ne;
+    const int64_t *pooled = forward ? step->dst.ne : step->src[0].ne;
+    const struct lt_window *window = &step->window;
+    const int64_t padded = lt_max(full[0] + window->pad[0], (pooled[0] - 1) * window->stride[0] + window->size[0]);
+    // The last vector of a line may run into the next, where it is read unused, or gains zeros.
+    const int64_t pitch = lt_round_up(lt_div_up(padded, window->stride[0]), LT_POOL_SLACK / 2);
+    struct job job = {
+        .cpu = cpu,
+        .step = *step,
+        .geometry = {*window, (enum lt_pooling)step->ints[0], full[0], full[1], pooled[0], pooled[1], pitch},
+        .input = &step->src[forward ? 0 : 1],
+        .phase_floats = full[1] * window->stride[0] * pitch + LT_POOL_SLACK,
+        .n_planes = full[2] * full[3],
+    };
+    job.planes_per_task = lt_max(1, TASK_ELEMENTS / job.phase_floats);
+    const int64_t plane_floats = full[0] * full[1];
+    if (!forward) {
+        lt_reshape_results(&job.step, (int64_t[]){plane_floats, 1, full[2], full[3]});
+    }
+    if (!lt_cpu_reserve_workers(cpu, (size_t)(2 * job.phase_floats + plane_floats + LT_POOL_SLACK) * sizeof(float))) {
+        return false;
+    }
+    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, job.n_planes * job.phase_floats / 2),
+               lt_div_up(job.n_planes, job.planes_per_task), run_task, &job);
+    return true;
+}
+
+struct lt_kernel *lt_cpu_pool(struct lt_cpu *cpu, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "cpu.pool"};
+    return run_planes(cpu, step) ? &kernel : NULL;
+}
+
+struct lt_kernel *lt_cpu_pool_back(struct lt_cpu *cpu, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "cpu.pool_back"};
+    return run_planes(cpu, step) ? &kernel : NULL;
+}

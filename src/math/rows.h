@@ -1,0 +1,188 @@
+// Functions of whole rows: one text for a C loop over vectors and for a GLSL workgroup.
+//
+// Besides what functions.h needs, the file that includes this one defines:
+//   ROW_FUNCTION(name)      the head of a function
+//   ROW_SUM(name, e)        declares the sum of the expression e over the row; ROW_MAX its maximum, ignoring NaN
+//   ROW_STORE(e)            writes e as the row of the result
+//   ROW_PUT(k, value)       writes value k of a function that gives a few values for a row; ROW_PUT_INDEX one I32
+//   ROW_AT(k), ROW_INDEX    within e: the element of source k, and its position
+//   ROW_KEEP(e), ROW_KEPT(e)  within e: e, which one pass may leave in the result for the next
+//   ROW_HAS(k), ROW_FIRST(k)  whether source k is present, and the first element of its row
+//   ROW_LENGTH, ROW_POSITION(axis), ROW_CONSTANT(k)
+#ifndef LT_ROWS_H
+#define LT_ROWS_H
+
+#include "math/functions.h"
+
+// Constant: a factor.
+ROW_FUNCTION(lt_row_sum) {
+    ROW_SUM(total, ROW_AT(0));
+    ROW_PUT(0, total * ROW_CONSTANT(0));
+}
+
+LT_FUNCTION vf v_nan_first(vf x) {
+    return v_select(v_equal(x, x), x, v_set(LT_INFINITY));
+}
+
+// The last of equal maxima.
+ROW_FUNCTION(lt_row_argmax) {
+    ROW_MAX(top, v_nan_first(ROW_AT(0)));
+    ROW_MAX(position, v_select(v_equal(v_nan_first(ROW_AT(0)), top), ROW_INDEX, v_set(0.0f)));
+    ROW_PUT_INDEX(position);
+}
+
+// Constants: the start and the step.
+ROW_FUNCTION(lt_row_ramp) {
+    ROW_STORE(ROW_INDEX * ROW_CONSTANT(1) + ROW_CONSTANT(0));
+}
+
+// Constants: how far right of the diagonal elements are kept, and the value of the others.
+ROW_FUNCTION(lt_row_causal_mask) {
+    vf last = ROW_POSITION(1) + ROW_CONSTANT(0);
+    ROW_STORE(v_select(v_less(last, ROW_INDEX), ROW_CONSTANT(1), ROW_AT(0)));
+}
+
+// ALiBi's weight for the mask of a head. `regular` is the largest power of two within the count of heads.
+LT_FUNCTION vf v_alibi_slope(vf head, vf regular, vf max_bias) {
+    vf rank = v_select(v_less(head, regular), head + 1.0f, head - regular + 0.5f);
+    return v_exp(max_bias * rank / regular * -0.693147181f);
+}
+
+#define ROW_SLOPE                                                                                                   \
+    (v_any(v_less(v_set(0.0f), ROW_CONSTANT(1))) ? v_alibi_slope(ROW_POSITION(2), ROW_CONSTANT(2), ROW_CONSTANT(1)) \
+                                                 : v_set(1.0f))
+#define ROW_LOGIT v_fma(ROW_AT(0), scale, (ROW_HAS(1) ? ROW_AT(1) : v_set(0.0f)) * slope)
+
+// Sources: logits, a mask, and a sink, which is one more logit with no result. Constants: scale, max_bias, regular.
+ROW_FUNCTION(lt_row_softmax) {
+    vf scale = ROW_CONSTANT(0);
+    vf slope = ROW_SLOPE;
+    ROW_MAX(top, ROW_LOGIT);
+    top = ROW_HAS(2) ? v_at_least(top, ROW_FIRST(2)) : top;
+    ROW_SUM(total, ROW_KEEP(v_decay(v_difference(ROW_LOGIT, top))));
+    vf share = 1.0f / (total + (ROW_HAS(2) ? v_decay(ROW_FIRST(2) - top) : v_set(0.0f)));
+    ROW_STORE(ROW_KEPT(v_decay(v_difference(ROW_LOGIT, top))) * share);
+}
+
+// Sources: the gradient and the softmax. The result is weighted by the scale and the slope.
+ROW_FUNCTION(lt_row_softmax_back) {
+    vf weight = ROW_CONSTANT(0) * ROW_SLOPE;
+    ROW_SUM(expected, ROW_AT(0) * ROW_AT(1));
+    ROW_STORE((ROW_AT(0) - expected) * ROW_AT(1) * weight);
+}
+
+#define ROW_PARTITION(top, total) \
+    ROW_MAX(top, ROW_AT(0));      \
+    ROW_SUM(total, v_decay(ROW_AT(0) - top))
+
+// A class without weight costs nothing, even when its logit is minus infinity.
+LT_FUNCTION vf v_weighted(vf label, vf cost) {
+    return v_select(v_equal(label, v_set(0.0f)), v_set(0.0f), label * cost);
+}
+
+// Sources: logits, labels and, for the gradients, that of the loss. Constant, for the gradients: a factor.
+ROW_FUNCTION(lt_row_cross_entropy) {
+    ROW_PARTITION(top, total);
+    vf log_total = v_log(total);
+    ROW_SUM(loss, v_weighted(ROW_AT(1), v_difference(top, ROW_AT(0)) + log_total));
+    ROW_PUT(0, v_select(v_equal(total, total), loss, total));
+}
+
+ROW_FUNCTION(lt_row_cross_entropy_back) {
+    ROW_PARTITION(top, total);
+    ROW_SUM(mass, ROW_AT(1));
+    vf share = mass / total;
+    vf weight = ROW_FIRST(2) * ROW_CONSTANT(0);
+    ROW_STORE((v_decay(ROW_AT(0) - top) * share - ROW_AT(1)) * weight);
+}
+
+ROW_FUNCTION(lt_row_cross_entropy_labels_back) {
+    ROW_PARTITION(top, total);
+    vf log_total = v_log(total);
+    vf weight = ROW_FIRST(2) * ROW_CONSTANT(0);
+    ROW_STORE((v_difference(top, ROW_AT(0)) + log_total) * weight);
+}
+
+// Normalisations. Sources: the input and, for the gradients, that of the result. Constant: epsilon.
+
+LT_FUNCTION vf v_square(vf x) {
+    return x * x;
+}
+
+// The mean is `rough` plus `rest`, which holds the bits that rounding took from a mean far from zero.
+#define ROW_MOMENTS(rough, rest, squares) \
+    ROW_SUM(total, ROW_AT(0));            \
+    vf rough = total / ROW_LENGTH;        \
+    ROW_SUM(rest, ROW_AT(0) - rough);     \
+    rest = rest / ROW_LENGTH;             \
+    ROW_SUM(squares, v_square(ROW_CENTRED))
+#define ROW_CENTRED v_difference(v_difference(ROW_AT(0), rough), rest)
+#define ROW_INVERSE_DEVIATION(squares) (1.0f / v_sqrt((squares) / ROW_LENGTH + ROW_CONSTANT(0)))
+
+ROW_FUNCTION(lt_row_norm) {
+    ROW_MOMENTS(rough, rest, squares);
+    vf scale = ROW_INVERSE_DEVIATION(squares);
+    ROW_STORE(ROW_CENTRED * scale);
+}
+
+ROW_FUNCTION(lt_row_norm_back) {
+    ROW_MOMENTS(rough, rest, squares);
+    vf scale = ROW_INVERSE_DEVIATION(squares);
+    ROW_SUM(shift, ROW_AT(1));
+    ROW_SUM(stretch, ROW_AT(1) * ROW_CENTRED);
+    shift = shift / ROW_LENGTH;
+    stretch = stretch / ROW_LENGTH * scale * scale;
+    ROW_STORE((ROW_AT(1) - shift - ROW_CENTRED * stretch) * scale);
+}
+
+ROW_FUNCTION(lt_row_rms_norm) {
+    ROW_SUM(squares, v_square(ROW_AT(0)));
+    vf scale = ROW_INVERSE_DEVIATION(squares);
+    ROW_STORE(ROW_AT(0) * scale);
+}
+
+ROW_FUNCTION(lt_row_rms_norm_back) {
+    ROW_SUM(squares, v_square(ROW_AT(0)));
+    vf scale = ROW_INVERSE_DEVIATION(squares);
+    ROW_SUM(stretch, ROW_AT(1) * ROW_AT(0));
+    stretch = stretch / ROW_LENGTH * scale * scale;
+    ROW_STORE((ROW_AT(1) - ROW_AT(0) * stretch) * scale);
+}
+
+ROW_FUNCTION(lt_row_l2_norm) {
+    ROW_SUM(squares, v_square(ROW_AT(0)));
+    vf scale = 1.0f / v_at_least(v_sqrt(squares), ROW_CONSTANT(0));
+    ROW_STORE(ROW_AT(0) * scale);
+}
+
+ROW_FUNCTION(lt_row_l2_norm_back) {
+    ROW_SUM(squares, v_square(ROW_AT(0)));
+    vf scale = 1.0f / v_at_least(v_sqrt(squares), ROW_CONSTANT(0));
+    ROW_SUM(stretch, ROW_AT(1) * ROW_AT(0));
+    stretch = v_select(v_less(ROW_CONSTANT(0), v_sqrt(squares)), stretch * scale * scale, v_set(0.0f));
+    ROW_STORE((ROW_AT(1) - ROW_AT(0) * stretch) * scale);
+}
+
+// The mean of a piece of a long row, and the sum of its squared deviations.
+ROW_FUNCTION(lt_row_moments) {
+    ROW_SUM(total, ROW_AT(0));
+    vf mean = total / ROW_LENGTH;
+    ROW_SUM(squares, v_square(ROW_AT(0) - mean));
+    ROW_PUT(0, mean);
+    ROW_PUT(1, squares);
+}
+
+#define ROW_PIECE_LENGTH v_select(v_less(ROW_INDEX, ROW_LENGTH - 1.0f), ROW_CONSTANT(1), ROW_CONSTANT(2))
+
+// The mean and inverse deviation of a long row. Sources: the two moments of its pieces. Constants: epsilon, the length
+// of a piece, of the last piece, and of the row.
+ROW_FUNCTION(lt_row_merge_moments) {
+    vf first = ROW_FIRST(0);
+    ROW_SUM(offset, (ROW_AT(0) - first) * ROW_PIECE_LENGTH);
+    vf mean = first + offset / ROW_CONSTANT(3);
+    ROW_SUM(squares, v_fma(v_square(ROW_AT(0) - mean), ROW_PIECE_LENGTH, ROW_AT(1)));
+    ROW_PUT(0, mean);
+    ROW_PUT(1, 1.0f / v_sqrt(squares / ROW_CONSTANT(3) + ROW_CONSTANT(0)));
+}
+
+#endif
