@@ -14,7 +14,7 @@ has_header() { compiles "#include <$1>"; }
 has_file() { compgen -G "$tools/env/$1" >/dev/null || compgen -G "/usr/$1" >/dev/null; }
 has_module() { "$tools/python/bin/python" -c "import importlib.util as u; exit(not u.find_spec('$1'))" 2>/dev/null; }
 has_cmake() { cmake --version 2>/dev/null | grep -qE 'version (3\.(2[1-9]|[3-9][0-9])|[4-9])'; }
-has_glslc() { [ -d compiled-shaders ] || glslc --target-env=vulkan1.3 -o /dev/null cmake/probe.comp 2>/dev/null; }
+has_glslc() { [ -d compiled-shaders ] || glslc --target-env=vulkan1.3 -o /dev/null tools/probe.comp 2>/dev/null; }
 has_vulkan_headers() { compiles '#include <vulkan/vulkan.h>\n#if VK_HEADER_VERSION < 300\n#error\n#endif'; }
 has_cblas() { has_header cblas.h || has_header openblas/cblas.h; }
 has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }

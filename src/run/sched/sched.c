@@ -152,13 +152,17 @@ static enum ggml_status compute(struct ggml_backend_sched *sched, struct ggml_cg
     enum ggml_status status = GGML_STATUS_FAILED;
     if (present(sched) && lt_graph_usable(graph)) {
         const bool ready = is_allocated(sched, graph) || ggml_backend_sched_alloc_graph(sched, graph);
-        status = ready ? lt_sched_run(sched, wait) : GGML_STATUS_ALLOC_FAILED;
+        if (!ready) {
+            status = GGML_STATUS_ALLOC_FAILED;
+        } else if (lt_graph_sound(graph)) {
+            status = lt_sched_run(sched, wait);
+        }
         if (wait || status != GGML_STATUS_SUCCESS) {
             const enum ggml_status finished = lt_sched_wait(sched);
             status = status == GGML_STATUS_SUCCESS ? finished : status;
         }
     }
-    if (graph && status != GGML_STATUS_SUCCESS) {
+    if (status < GGML_STATUS_SUCCESS) {
         lt_poison_results(graph);
     }
     return status;
