@@ -163,26 +163,26 @@ ROW_FUNCTION(lt_row_l2_norm_back) {
     ROW_STORE((ROW_AT(1) - ROW_AT(0) * stretch) * scale);
 }
 
-// The mean of a piece of a long row, and the sum of its squared deviations.
+// The moments of a piece of a long row.
 ROW_FUNCTION(lt_row_moments) {
-    ROW_SUM(total, ROW_AT(0));
-    vf mean = total / ROW_LENGTH;
-    ROW_SUM(squares, v_square(ROW_AT(0) - mean));
-    ROW_PUT(0, mean);
-    ROW_PUT(1, squares);
+    ROW_MOMENTS(rough, rest, squares);
+    ROW_PUT(0, rough);
+    ROW_PUT(1, rest);
+    ROW_PUT(2, squares);
 }
 
 #define ROW_PIECE_LENGTH v_select(v_less(ROW_INDEX, ROW_LENGTH - 1.0f), ROW_CONSTANT(1), ROW_CONSTANT(2))
+#define ROW_PIECE_OFFSET(from) (v_difference(ROW_AT(0), from) + ROW_AT(1))
 
-// The mean and inverse deviation of a long row. Sources: the two moments of its pieces. Constants: epsilon, the length
-// of a piece, of the last piece, and of the row.
+// The two parts of a long row's mean, and its inverse deviation. Sources: the three moments of its pieces. Constants:
+// epsilon, and the lengths of a piece, of the last piece and of the row.
 ROW_FUNCTION(lt_row_merge_moments) {
-    vf first = ROW_FIRST(0);
-    ROW_SUM(offset, (ROW_AT(0) - first) * ROW_PIECE_LENGTH);
-    vf mean = first + offset / ROW_CONSTANT(3);
-    ROW_SUM(squares, v_fma(v_square(ROW_AT(0) - mean), ROW_PIECE_LENGTH, ROW_AT(1)));
-    ROW_PUT(0, mean);
-    ROW_PUT(1, 1.0f / v_sqrt(squares / ROW_CONSTANT(3) + ROW_CONSTANT(0)));
+    ROW_SUM(rough, ROW_AT(0) * (ROW_PIECE_LENGTH / ROW_CONSTANT(3)));
+    ROW_SUM(rest, ROW_PIECE_OFFSET(rough) * (ROW_PIECE_LENGTH / ROW_CONSTANT(3)));
+    ROW_SUM(squares, v_fma(v_square(ROW_PIECE_OFFSET(rough) - rest), ROW_PIECE_LENGTH, ROW_AT(2)));
+    ROW_PUT(0, rough);
+    ROW_PUT(1, rest);
+    ROW_PUT(2, 1.0f / v_sqrt(squares / ROW_CONSTANT(3) + ROW_CONSTANT(0)));
 }
 
 #endif

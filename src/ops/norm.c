@@ -49,22 +49,24 @@ static void normalise_long_rows(struct lt_plan *plan, struct lt_view rows, float
                                 struct lt_view src) {
     const int64_t *ne = rows.ne;
     const int64_t pieces = lt_div_up(ne[0], LT_ROW_PIECE);
-    const struct lt_view moments = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){2 * pieces, ne[1], ne[2], ne[3]});
-    const struct lt_view merged = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){2, ne[1], ne[2], ne[3]});
+    const struct lt_view moments = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){3 * pieces, ne[1], ne[2], ne[3]});
+    const struct lt_view merged = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){3, ne[1], ne[2], ne[3]});
     lt_plan_row_function(
         plan, &(struct lt_rows){.function = LT_ROW_MOMENTS, .dst = moments, .src = {rows}, .piece = LT_ROW_PIECE});
     lt_plan_row_function(
         plan, &(struct lt_rows){
                   .function = LT_ROW_MERGE_MOMENTS,
                   .dst = merged,
-                  .src = {lt_view_slice(moments, 0, 0, pieces, 1), lt_view_slice(moments, 0, pieces, pieces, 1)},
+                  .src = {lt_view_slice(moments, 0, 0, pieces, 1), lt_view_slice(moments, 0, pieces, pieces, 1),
+                          lt_view_slice(moments, 0, 2 * pieces, pieces, 1)},
                   .constants = {eps, LT_ROW_PIECE, (float)(ne[0] - (pieces - 1) * LT_ROW_PIECE), (float)ne[0]}});
-    const struct lt_stage centre = {.formula = LT_FORMULA_SUB,
-                                    .operand = lt_view_broadcast(lt_view_slice(merged, 0, 0, 1, 1), dst.ne)};
-    const struct lt_stage scale = {.formula = LT_FORMULA_MUL,
-                                   .operand = lt_view_broadcast(lt_view_slice(merged, 0, 1, 1, 1), dst.ne)};
-    lt_plan_add(plan,
-                &(struct lt_step){.kind = LT_STEP_MAP, .dst = dst, .src = {src}, .program = {2, {centre, scale}}});
+    struct lt_step apply = {.kind = LT_STEP_MAP, .dst = dst, .src = {src}, .program.n_stages = 3};
+    for (int i = 0; i < 3; i++) {
+        apply.program.stages[i] =
+            (struct lt_stage){.formula = i < 2 ? LT_FORMULA_SUB : LT_FORMULA_MUL,
+                              .operand = lt_view_broadcast(lt_view_slice(merged, 0, i, 1, 1), dst.ne)};
+    }
+    lt_plan_add(plan, &apply);
 }
 
 // The result, the input, and the gradient of the result or nothing.

@@ -27,20 +27,51 @@ static inline float reference_float_param(const struct ggml_tensor *node, int in
 typedef void reference_rule(const struct ggml_tensor *node, double *const *in, double *out);
 
 // X(CODE, rule) for each op that computes something.
-#define REFERENCE_RULES(X) \
-    X(DUP, copy)           \
-    X(CPY, copy)           \
-    X(CONT, copy)          \
-    X(REPEAT, repeat)      \
-    X(ADD, elementwise)    \
-    X(SUB, elementwise)    \
-    X(MUL, elementwise)    \
-    X(DIV, elementwise)    \
-    X(SCALE, elementwise)  \
-    X(UNARY, elementwise)  \
-    X(MUL_MAT, mul_mat)    \
-    X(OUT_PROD, out_prod)  \
-    X(CONV_2D, conv)       \
+#define REFERENCE_RULES(X)               \
+    X(DUP, copy)                         \
+    X(CPY, copy)                         \
+    X(CONT, copy)                        \
+    X(REPEAT, repeat)                    \
+    X(ADD, elementwise)                  \
+    X(SUB, elementwise)                  \
+    X(MUL, elementwise)                  \
+    X(DIV, elementwise)                  \
+    X(SCALE, elementwise)                \
+    X(UNARY, elementwise)                \
+    X(ADD1, elementwise)                 \
+    X(SQR, elementwise)                  \
+    X(SQRT, elementwise)                 \
+    X(LOG, elementwise)                  \
+    X(SIN, elementwise)                  \
+    X(COS, elementwise)                  \
+    X(CLAMP, elementwise)                \
+    X(LEAKY_RELU, elementwise)           \
+    X(FILL, elementwise)                 \
+    X(SUM, sum)                          \
+    X(SUM_ROWS, sum)                     \
+    X(MEAN, sum)                         \
+    X(REPEAT_BACK, sum)                  \
+    X(ARGMAX, argmax)                    \
+    X(SOFT_MAX, softmax)                 \
+    X(CROSS_ENTROPY_LOSS, cross_entropy) \
+    X(DIAG_MASK_INF, diag_mask)          \
+    X(DIAG_MASK_ZERO, diag_mask)         \
+    X(NORM, norm)                        \
+    X(RMS_NORM, norm)                    \
+    X(L2_NORM, norm)                     \
+    X(GROUP_NORM, norm)                  \
+    X(CONCAT, concat)                    \
+    X(PAD, pad)                          \
+    X(ACC, place)                        \
+    X(SET, place)                        \
+    X(GET_ROWS, indexed_rows)            \
+    X(GET_ROWS_BACK, indexed_rows)       \
+    X(ARANGE, arange)                    \
+    X(POOL_1D, pool)                     \
+    X(POOL_2D, pool)                     \
+    X(MUL_MAT, mul_mat)                  \
+    X(OUT_PROD, out_prod)                \
+    X(CONV_2D, conv)                     \
     X(IM2COL, im2col)
 
 #define REFERENCE_DECLARE(CODE, rule) reference_rule reference_##rule;
@@ -48,3 +79,5 @@ REFERENCE_RULES(REFERENCE_DECLARE) // NOLINT(readability-redundant-declaration):
 
 // The index, in axis order, of the element of `tile` that lies under element i of `tiled`.
 int64_t reference_tile_index(const struct ggml_tensor *tile, const struct ggml_tensor *tiled, int64_t i);
+double reference_unary(enum ggml_unary_op op, double x);
+double reference_alibi_slope(double max_bias, int64_t head, int64_t n_heads);
