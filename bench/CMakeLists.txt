@@ -26,6 +26,4 @@ function(lathe_add_benchmark name)
   endif()
 endfunction()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/ops/pool.c)
-  lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)
-endif()
+lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)

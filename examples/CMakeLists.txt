@@ -5,7 +5,7 @@ target_link_libraries(product PRIVATE lathe::lathe)
 
 find_package(PNG)
 find_package(JPEG)
-if(PNG_FOUND AND JPEG_FOUND AND EXISTS ${PROJECT_SOURCE_DIR}/src/ops/pool.c)
+if(PNG_FOUND AND JPEG_FOUND)
   add_executable(resnet resnet/main.c resnet/network.c resnet/decode.c resnet/resize.c)
   target_link_libraries(resnet PRIVATE lathe::lathe PNG::PNG JPEG::JPEG)
 endif()
