@@ -5,6 +5,7 @@
 #include "ggml.h"
 #include "lathe-opt.h"
 #include "lathe-umap.h"
+#include "lathe-vulkan.h"
 
 #define LATHE_VERSION "0.1.0"
 

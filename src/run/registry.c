@@ -3,10 +3,11 @@
 
 #include "base/error.h"
 #include "ggml-cpu.h"
+#include "ggml-vulkan.h"
 #include "run/backend.h"
 
 // GPUs are listed before the CPU, as clients expect.
-static ggml_backend_reg_t (*const families[])(void) = {ggml_backend_cpu_reg};
+static ggml_backend_reg_t (*const families[])(void) = {ggml_backend_vk_reg, ggml_backend_cpu_reg};
 
 static bool same_name(const char *a, const char *b) {
     while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b)) {

@@ -1,0 +1,195 @@
+// A Vulkan back end: it records steps, and submits the same recording again when the same steps return.
+#include "base/memory.h"
+#include "vulkan/recorder.h"
+#include "vulkan/steps.h"
+
+#define KEPT_RECORDINGS 64
+
+struct slot {
+    struct lt_vk_recording recording;
+    struct lt_step *steps;
+    size_t n_steps, capacity; // n_steps is 0 when the recording may not be used again
+    uint64_t generation, last_use;
+};
+
+struct state {
+    struct lt_vk_recorder recorder;
+    struct slot slots[KEPT_RECORDINGS];
+    uint64_t uses;
+    uint64_t ticket; // of this back end's latest work
+};
+
+struct step_list {
+    const struct lt_step *steps;
+    size_t count;
+};
+
+static void record_steps(struct lt_vk_recorder *recorder, void *argument) {
+    const struct step_list *list = argument;
+    for (size_t i = 0; i < list->count; i++) {
+        lt_vk_begin_step(recorder);
+        lt_vk_record_step(recorder, &list->steps[i]);
+    }
+}
+
+static struct slot *find_slot(struct state *state, const struct step_list *list) {
+    const size_t last = list->count - 1;
+    for (struct slot *slot = state->slots; slot < state->slots + KEPT_RECORDINGS; slot++) {
+        if (slot->n_steps == list->count && slot->generation == state->recorder.device->generation &&
+            slot->steps[last].dst.data == list->steps[last].dst.data &&
+            memcmp(slot->steps, list->steps, list->count * sizeof *list->steps) == 0) {
+            return slot;
+        }
+    }
+    return NULL;
+}
+
+// Records into the slot unused for longest, and submits. `key` is what may find the recording again, or NULL.
+static enum ggml_status play_new(struct state *state, lt_vk_record_fn record, void *argument,
+                                 const struct step_list *key) {
+    struct lt_vk_device *device = state->recorder.device;
+    struct slot *slot = state->slots;
+    for (struct slot *other = slot; other < state->slots + KEPT_RECORDINGS; other++) {
+        slot = other->last_use < slot->last_use ? other : slot;
+    }
+    lt_vk_clear_recording(device, &slot->recording);
+    slot->n_steps = 0;
+    slot->last_use = ++state->uses;
+    if (key && !lt_reserve(&slot->steps, &slot->capacity, key->count, sizeof *key->steps)) {
+        return GGML_STATUS_ALLOC_FAILED;
+    }
+    enum ggml_status status = lt_vk_collect(&state->recorder, record, argument, &slot->generation);
+    if (status == GGML_STATUS_SUCCESS && !lt_vk_play_new(&state->recorder, &slot->recording)) {
+        status = GGML_STATUS_FAILED;
+    }
+    if (status != GGML_STATUS_SUCCESS) {
+        lt_vk_outdate_forms(device, LT_VK_EVERYTHING, false); // the lost work would have prepared some
+    } else if (key) {
+        memcpy(slot->steps, key->steps, key->count * sizeof *key->steps);
+        slot->n_steps = key->count;
+    }
+    return status;
+}
+
+static void unlock(struct state *state) {
+    state->ticket = state->recorder.device->ticket;
+    lt_vk_unlock(state->recorder.device);
+}
+
+static enum ggml_status run(ggml_backend_t backend, const struct lt_step *steps, size_t n_steps) {
+    struct state *state = backend->state;
+    if (n_steps == 0) {
+        return GGML_STATUS_SUCCESS;
+    }
+    if (!lt_vk_lock(state->recorder.device)) {
+        return GGML_STATUS_FAILED;
+    }
+    struct step_list list = {steps, n_steps};
+    const bool reusable = !lt_profiling();
+    struct slot *slot = reusable ? find_slot(state, &list) : NULL;
+    enum ggml_status status = GGML_STATUS_SUCCESS;
+    if (slot) {
+        slot->last_use = ++state->uses;
+        status = lt_vk_play(state->recorder.device, &slot->recording) ? status : GGML_STATUS_FAILED;
+    } else {
+        status = play_new(state, record_steps, &list, reusable ? &list : NULL);
+    }
+    unlock(state);
+    return status;
+}
+
+enum ggml_status lt_vk_run(ggml_backend_t backend, lt_vk_record_fn record, void *argument) {
+    struct state *state = backend->state;
+    if (!lt_vk_lock(state->recorder.device)) {
+        return GGML_STATUS_FAILED;
+    }
+    const enum ggml_status status = play_new(state, record, argument, NULL);
+    unlock(state);
+    return status;
+}
+
+static enum ggml_status wait_for_work(ggml_backend_t backend) {
+    struct state *state = backend->state;
+    struct lt_vk_device *device = state->recorder.device;
+    return lt_vk_usable(device) && lt_vk_wait(device, state->ticket) ? GGML_STATUS_SUCCESS : GGML_STATUS_FAILED;
+}
+
+static bool write_async(ggml_backend_t backend, ggml_backend_buffer_t buffer, char *address, const void *data,
+                        size_t size) {
+    (void)buffer;
+    struct state *state = backend->state;
+    if (!lt_vk_lock(state->recorder.device)) {
+        return false;
+    }
+    const bool queued = lt_vk_write(state->recorder.device, address, data, size);
+    unlock(state);
+    return queued;
+}
+
+static bool read_async(ggml_backend_t backend, ggml_backend_buffer_t buffer, const char *address, void *data,
+                       size_t size) {
+    (void)buffer;
+    struct state *state = backend->state;
+    if (!lt_vk_lock(state->recorder.device)) {
+        return false;
+    }
+    const bool queued = lt_vk_read(state->recorder.device, address, data, size);
+    unlock(state);
+    return queued;
+}
+
+static bool open_backend(ggml_backend_t backend) {
+    struct lt_vk_device *device = backend->device->state;
+    if (!lt_vk_lock(device)) {
+        return false;
+    }
+    lt_vk_unlock(device);
+    struct state *state = lt_alloc(1, sizeof *state);
+    if (state) {
+        state->recorder.device = device;
+    }
+    backend->state = state;
+    return state != NULL;
+}
+
+static void close_backend(ggml_backend_t backend) {
+    struct state *state = backend->state;
+    struct lt_vk_device *device = state->recorder.device;
+    if (lt_vk_lock_to_release(device)) {
+        for (size_t i = 0; i < KEPT_RECORDINGS; i++) {
+            lt_vk_clear_recording(device, &state->slots[i].recording);
+            lt_free(state->slots[i].steps);
+        }
+        lt_vk_unlock(device);
+    }
+    lt_vk_free_recorder(&state->recorder);
+    lt_free(state);
+}
+
+static void memory(ggml_backend_dev_t handle, size_t *available, size_t *total) {
+    struct lt_vk_device *device = handle->state;
+    *total = device->info.memory;
+    *available = 0;
+    if (lt_vk_lock_to_release(device)) {
+        size_t held = 0;
+        size_t used = 0;
+        lt_vk_memory_use(device, &held, &used);
+        const size_t unused = lt_vk_memory_budget(device, available) ? *available + held - used : *total - used;
+        *available = unused < *total ? unused : *total;
+        lt_vk_unlock(device);
+    }
+}
+
+static bool supports_step(ggml_backend_dev_t device, const struct lt_step *step) {
+    (void)device;
+    return lt_vk_supports_step(step);
+}
+
+const struct lt_device_methods lt_vk_device_methods = {.memory = memory,
+                                                       .supports_step = supports_step,
+                                                       .open = open_backend,
+                                                       .close = close_backend,
+                                                       .run = run,
+                                                       .wait = wait_for_work,
+                                                       .write_async = write_async,
+                                                       .read_async = read_async};

@@ -1,0 +1,128 @@
+// MATMUL and CONV steps: chooses the arithmetic, and cuts a step into pieces whose scratch is bounded.
+#include "vulkan/product/product.h"
+
+#include "vulkan/steps.h"
+
+// For each packed operand and the partial sums. The kernels' 32-bit offsets rely on it too.
+#define MOST_SCRATCH ((int64_t)512 << 20)
+
+static enum lt_vk_format choose_format(const struct lathe_vulkan_info *info, const struct lt_step *step) {
+    const bool f32_weights = step->src[0].type == GGML_TYPE_F32;
+    const bool marked = step->precision == GGML_PREC_F32;
+    if (!lt_vk_uses_matrices(info) || (f32_weights && marked)) {
+        return LT_VK_FORMAT_F32;
+    }
+    return f32_weights || marked ? LT_VK_FORMAT_SPLIT : LT_VK_FORMAT_HALF;
+}
+
+static struct lt_kernel *kernel_of(const struct lt_step *step, enum lt_vk_format format) {
+    static struct lt_kernel kernels[2][3] = {
+        {{.name = "vulkan.matmul.plain"},
+         {.name = "vulkan.matmul.coopmat.half"},
+         {.name = "vulkan.matmul.coopmat.split"}},
+        {{.name = "vulkan.conv.plain"}, {.name = "vulkan.conv.coopmat.half"}, {.name = "vulkan.conv.coopmat.split"}}};
+    return &kernels[step->kind == LT_STEP_CONV][format];
+}
+
+static void slice(struct lt_view *view, int axis, int64_t first, int64_t count) {
+    if (view->data) {
+        *view = lt_view_slice(*view, axis, first, count, 1);
+    }
+}
+
+// The step that makes part of an axis of the result. Of a batch axis, the part must not straddle shared weights.
+static struct lt_step part_of(const struct lt_step *step, int axis, int64_t first, int64_t count) {
+    struct lt_step part = *step;
+    slice(&part.dst, axis, first, count);
+    for (int i = 0; i < part.program.n_stages; i++) {
+        slice(&part.program.stages[i].operand, axis, first, count);
+    }
+    if (step->kind == LT_STEP_CONV && axis < 2) {
+        // Only the pixels that the part reads, or one if it reads none.
+        const int64_t stride = step->window.stride[axis];
+        const int64_t reach = (count - 1) * stride + (step->src[0].ne[axis] - 1) * step->window.dilation[axis] + 1;
+        const int64_t start = first * stride - step->window.pad[axis];
+        const int64_t begin = lt_clamp(start, 0, step->src[1].ne[axis] - 1);
+        slice(&part.src[1], axis, begin, lt_clamp(start + reach, begin + 1, step->src[1].ne[axis]) - begin);
+        part.window.pad[axis] = (int32_t)(begin - start);
+    } else if (step->kind == LT_STEP_CONV) {
+        slice(&part.src[axis - 2], 3, first, count);
+    } else if (axis < 2) {
+        slice(&part.src[axis], 1, first, count);
+    } else {
+        const int64_t sharing = step->dst.ne[axis] / step->src[0].ne[axis];
+        slice(&part.src[0], axis, first / sharing, lt_div_up(count, sharing));
+        slice(&part.src[1], axis, first, count);
+    }
+    return part;
+}
+
+// The outermost axis of the result that can be cut to shrink the filters, or else the image. -1 when there is none.
+static int axis_to_cut(const struct lt_step *step, bool filters) {
+    const bool conv = step->kind == LT_STEP_CONV;
+    const int row_axis = conv ? 2 : 0;
+    for (int axis = GGML_MAX_DIMS - 1; axis >= 0; axis--) {
+        const bool of_filters = axis == row_axis || (!conv && axis >= 2 && step->src[0].ne[axis] > 1);
+        if ((filters ? of_filters : axis != row_axis) && step->dst.ne[axis] > (axis == row_axis ? LT_VK_ROW_UNIT : 1)) {
+            return axis;
+        }
+    }
+    return -1;
+}
+
+static int64_t cut_point(const struct lt_step *step, int axis) {
+    const int64_t length = step->dst.ne[axis];
+    const bool shared = step->kind == LT_STEP_MATMUL && axis >= 2 && step->src[0].ne[axis] > 1;
+    const int64_t unit = shared ? length / step->src[0].ne[axis] : length > LT_VK_ROW_UNIT ? LT_VK_ROW_UNIT : 1;
+    return lt_div_up(length, unit) / 2 * unit;
+}
+
+// For sums so long that one tile's operands do not fit in scratch.
+static void run_unpacked(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernels[] = {{.name = "vulkan.matmul.long"}, {.name = "vulkan.conv.long"}};
+    const bool conv = step->kind == LT_STEP_CONV;
+    const int64_t *ne = step->src[0].ne;
+    const int64_t results = lt_view_count(&step->dst);
+    // A load for each multiplication makes it far slower than its flops.
+    const double flops = 64.0 * (double)results * (double)(conv ? ne[0] * ne[1] * ne[2] : ne[0]);
+    const struct lt_vk_dispatch dispatch = {
+        .shader = "long_sum", .kernel = &kernels[conv], .constants = {0, conv}, .groups = {results}, .flops = flops};
+    lt_vk_dispatch_step(recorder, step, &dispatch);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each level halves an axis
+static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    const struct lathe_vulkan_info *info = lt_vk_info(recorder);
+    const int64_t most = lt_min(MOST_SCRATCH, (int64_t)info->max_buffer / 8);
+    const struct lt_vk_product product = lt_vk_describe_product(step, choose_format(info, step));
+    const struct lt_vk_tiling tiling = lt_vk_choose_tiling(recorder, &product);
+    const int64_t filter_bytes = lt_vk_packed_rows(&product.filters) * product.steps * LT_VK_SLAB_BYTES;
+    const int64_t image_bytes =
+        lt_vk_packed_rows(&product.image) * lt_vk_packed_steps(&product.image, product.format) * LT_VK_SLAB_BYTES;
+    const int64_t partial_bytes = tiling.splits > 1 ? tiling.splits * lt_view_count(&step->dst) * 4 : 0;
+    if (filter_bytes <= most && image_bytes <= most && partial_bytes <= most) {
+        lt_vk_begin_step(recorder);
+        lt_vk_tiled_product(recorder, step, &product, &tiling, kernel_of(step, product.format));
+        return;
+    }
+    const int axis = axis_to_cut(step, filter_bytes > most);
+    if (axis < 0) {
+        run_unpacked(recorder, step);
+        return;
+    }
+    const int64_t middle = cut_point(step, axis);
+    struct lt_step part = part_of(step, axis, 0, middle);
+    run_in_pieces(recorder, &part);
+    part = part_of(step, axis, middle, step->dst.ne[axis] - middle);
+    run_in_pieces(recorder, &part);
+}
+
+void lt_vk_matmul(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    if (!lt_vk_thin_product(recorder, step)) {
+        run_in_pieces(recorder, step);
+    }
+}
+
+void lt_vk_conv(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    run_in_pieces(recorder, step);
+}

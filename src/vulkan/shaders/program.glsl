@@ -1,0 +1,75 @@
+// The elementwise formulas, on four values at a time, and a step's program of them.
+#ifndef PROGRAM_GLSL
+#define PROGRAM_GLSL
+
+#include "step.glsl"
+
+#define vf vec4
+#define LT_FUNCTION
+#define v_set(c) vec4(c)
+#define v_less lessThan
+#define v_equal equal
+#define v_any any
+#define v_select(condition, a, b) mix(b, a, condition)
+#define v_abs abs
+#define v_sqrt sqrt
+#define v_floor floor
+#define v_round roundEven
+#define v_pow2(n) intBitsToFloat((ivec4(n) + 127) << 23)
+#define v_exponent(a) vec4((floatBitsToInt(a) >> 23) - 127)
+#define v_mantissa(a) intBitsToFloat((floatBitsToInt(a) & 0x7fffff) | 0x3f800000)
+
+// `precise` keeps the compiler from regrouping the sums that formulas take in a chosen order.
+vec4 v_fma(vec4 a, vec4 b, vec4 c) {
+    precise vec4 result = fma(a, b, c);
+    return result;
+}
+
+#include "math/formula_list.h"
+#include "math/formulas.h"
+
+// Each is (formula + 1) << 16 | swapped << 8 | the operand's type, or 0 past the last stage.
+layout(constant_id = 30) const uint STAGE0 = 0;
+layout(constant_id = 31) const uint STAGE1 = 0;
+layout(constant_id = 32) const uint STAGE2 = 0;
+layout(constant_id = 33) const uint STAGE3 = 0;
+layout(constant_id = 34) const uint STAGE4 = 0;
+layout(constant_id = 35) const uint STAGE5 = 0;
+
+vec4 apply_formula(uint formula, vec4 x, vec4 y, vec4 p, vec4 q) {
+    uint code = 0;
+#define TRY_FORMULA(NAME, name) if (formula == code++) { result = lt_##name(x, y, p, q); }
+    vec4 result = x;
+    LT_FORMULAS(TRY_FORMULA)
+    return result;
+}
+
+// The program on the four results from `at` along axis 0 when `quad`, or else on the one result in each of `values`.
+vec4 run_program(vec4 values, ivec4 at, bool quad) {
+    [[unroll]] for (int i = 0; i < 6; i++) {
+        uint stage = i == 0 ? STAGE0 : i == 1 ? STAGE1 : i == 2 ? STAGE2 : i == 3 ? STAGE3 : i == 4 ? STAGE4 : STAGE5;
+        if (STAGE0 != 0 && stage != 0) {
+            uint type = stage & 255u;
+            vec4 operand = vec4(0);
+            if (type != TYPE_ABSENT) {
+                operand = quad && step.operands[i].nb.x != 0 ? load4_at(type, step.operands[i], at)
+                                                             : vec4(load_at(type, step.operands[i], at));
+            }
+            bool swapped = (stage & 256u) != 0;
+            values = apply_formula((stage >> 16) - 1, swapped ? operand : values, swapped ? values : operand,
+                                   vec4(step.pq[i].x), vec4(step.pq[i].y));
+        }
+    }
+    return values;
+}
+
+// Each runs the program and stores to dst.
+void finish_at(ivec4 at, float value) {
+    store_at(DST, at, run_program(vec4(value), at, false).x);
+}
+
+void finish4_at(ivec4 at, vec4 values) {
+    store4_at(DST, at, run_program(values, at, true));
+}
+
+#endif

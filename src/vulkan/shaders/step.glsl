@@ -1,0 +1,103 @@
+// A step as lt_vk_dispatch_step passes it: step.dst, step.src[i], their types as constants, step.ints and the rest.
+// Define OWN_PARAMS first to read the dispatch's own parameters too: #define OWN_PARAMS uint64_t totals; int rows;
+#ifndef STEP_GLSL
+#define STEP_GLSL
+
+#include "common.glsl"
+
+struct View {
+    uint64_t data;
+    i64vec4 nb;
+    ivec4 ne;
+    uint has_quads, unused;
+};
+
+#ifndef OWN_PARAMS
+#define OWN_PARAMS
+#endif
+
+PARAMS {
+    View dst, src[5], operands[6];
+    vec2 pq[6];
+    ivec2 size, stride, pad, dilation;
+    int ints[8];
+    float floats[8];
+    OWN_PARAMS
+} step;
+
+layout(constant_id = 24) const uint DST_TYPE = 0;
+layout(constant_id = 25) const uint SRC0_TYPE = 0;
+layout(constant_id = 26) const uint SRC1_TYPE = 0;
+layout(constant_id = 27) const uint SRC2_TYPE = 0;
+layout(constant_id = 28) const uint SRC3_TYPE = 0;
+layout(constant_id = 29) const uint SRC4_TYPE = 0;
+// Whether an offset or a count of elements needs more than 31 bits.
+layout(constant_id = 36) const bool WIDE = false;
+
+// The first two arguments of the functions below: load_at(SRC(0), at).
+#define DST DST_TYPE, step.dst
+#define SRC(i) SRC##i##_TYPE, step.src[i]
+
+uint64_t address_of(View view, ivec4 at) {
+    if (WIDE) {
+        i64vec4 offsets = i64vec4(at) * view.nb;
+        return view.data + uint64_t(offsets.x + offsets.y + offsets.z + offsets.w);
+    }
+    ivec4 offsets = at * ivec4(view.nb);
+    return view.data + uint64_t(int64_t(offsets.x + offsets.y + offsets.z + offsets.w));
+}
+
+float load_at(uint type, View view, ivec4 at) {
+    return load(type, address_of(view, at));
+}
+
+void store_at(uint type, View view, ivec4 at, float value) {
+    store(type, address_of(view, at), value);
+}
+
+// Four neighbours along axis 0, from a multiple of 4. Those past the row's end read as 0 and are not written.
+vec4 load4_at(uint type, View view, ivec4 at) {
+    uint64_t address = address_of(view, at);
+    if (type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
+        return load_quad(type, address);
+    }
+    vec4 values = vec4(0);
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        if (at.x + i < view.ne.x) {
+            values[i] = load(type, address + uint64_t(i * view.nb.x));
+        }
+    }
+    return values;
+}
+
+void store4_at(uint type, View view, ivec4 at, vec4 values) {
+    uint64_t address = address_of(view, at);
+    if (type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
+        store_quad(type, address, values);
+        return;
+    }
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        if (at.x + i < view.ne.x) {
+            store(type, address + uint64_t(i * view.nb.x), values[i]);
+        }
+    }
+}
+
+// The position of an index in a shape. The last axis is not wrapped, so an index past the end gives w >= ne.w.
+ivec4 unravel(uint index, ivec4 ne) {
+    uvec4 n = uvec4(ne);
+    uint row = index / n.x, plane = row / n.y, item = plane / n.z;
+    return ivec4(index - row * n.x, row - plane * n.y, plane - item * n.z, item);
+}
+
+// This invocation's position when a grid of one axis has an invocation for each element of `ne`.
+ivec4 global_position(ivec4 ne) {
+    if (!WIDE) {
+        return unravel(GLOBAL_ID, ne);
+    }
+    uint64_t index = uint64_t(GROUP_ID.x) * GROUP_SIZE + LOCAL_ID;
+    uint64_t row = index / uint(ne.x), plane = row / uint(ne.y), item = plane / uint(ne.z);
+    return ivec4(index - row * uint(ne.x), row - plane * uint(ne.y), plane - item * uint(ne.z), item);
+}
+
+#endif

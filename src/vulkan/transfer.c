@@ -1,0 +1,103 @@
+// Moves bytes to, from and within device memory. Unpinned host memory goes through a ring of pinned slots, so that
+// the host copies one part while the device copies another.
+#include "vulkan/driver.h"
+
+#define SLOT_SIZE ((size_t)1 << 20)
+
+static struct lt_vk_block *device_block(const struct lt_vk_device *device, const void *address, size_t size) {
+    return lt_vk_block_of(device, LT_VK_MEMORY_DEVICE, address, size);
+}
+
+static struct lt_vk_block *pinned_block(const struct lt_vk_device *device, const void *address, size_t size) {
+    return lt_vk_block_of(device, LT_VK_MEMORY_PINNED, address, size);
+}
+
+static size_t part_size(size_t size, size_t offset) {
+    return size - offset < SLOT_SIZE ? size - offset : SLOT_SIZE;
+}
+
+// The slot's memory once the device is done with it, or NULL.
+static char *await_slot(struct lt_vk_device *device, size_t slot) {
+    if (!device->staging) {
+        device->staging = lt_vk_allocate(device, LT_VK_MEMORY_PINNED, LT_VK_STAGING_SLOTS * SLOT_SIZE);
+    }
+    const bool idle = device->staging && lt_vk_wait(device, device->staging_tickets[slot]);
+    return idle ? device->staging + slot * SLOT_SIZE : NULL;
+}
+
+bool lt_vk_write(struct lt_vk_device *device, char *address, const void *data, size_t size) {
+    lt_vk_outdate_forms(device, lt_vk_range(address, size), false);
+    const struct lt_vk_block *block = device_block(device, address, size);
+    const struct lt_vk_block *pinned = pinned_block(device, data, size);
+    if (pinned) {
+        return lt_vk_submit_copy(device, block, address, pinned, data, size);
+    }
+    for (size_t offset = 0; offset < size; offset += SLOT_SIZE) {
+        const size_t slot = device->next_staging_slot++ % LT_VK_STAGING_SLOTS;
+        const size_t part = part_size(size, offset);
+        char *staged = await_slot(device, slot);
+        if (!staged) {
+            return false;
+        }
+        memcpy(staged, (const char *)data + offset, part);
+        if (!lt_vk_submit_copy(device, block, address + offset, pinned_block(device, staged, part), staged, part)) {
+            return false;
+        }
+        device->staging_tickets[slot] = device->ticket;
+    }
+    return true;
+}
+
+bool lt_vk_read(struct lt_vk_device *device, const char *address, void *data, size_t size) {
+    const struct lt_vk_block *block = device_block(device, address, size);
+    const struct lt_vk_block *pinned = pinned_block(device, data, size);
+    if (pinned) {
+        return lt_vk_submit_copy(device, pinned, data, block, address, size);
+    }
+    // Each turn empties a slot of the part requested one round before, and requests another into it.
+    const size_t round = LT_VK_STAGING_SLOTS * SLOT_SIZE;
+    for (size_t offset = 0; offset < size + round; offset += SLOT_SIZE) {
+        if (offset >= size && offset < round) {
+            continue;
+        }
+        const size_t slot = (device->next_staging_slot + offset / SLOT_SIZE) % LT_VK_STAGING_SLOTS;
+        char *staged = await_slot(device, slot);
+        if (!staged) {
+            return false;
+        }
+        if (offset >= round) {
+            memcpy((char *)data + offset - round, staged, part_size(size, offset - round));
+        }
+        if (offset < size) {
+            const size_t part = part_size(size, offset);
+            if (!lt_vk_submit_copy(device, pinned_block(device, staged, part), staged, block, address + offset, part)) {
+                return false;
+            }
+            device->staging_tickets[slot] = device->ticket;
+        }
+    }
+    return true;
+}
+
+// The device fills whole words only; the bytes around them are written.
+bool lt_vk_fill(struct lt_vk_device *device, char *address, uint8_t value, size_t size) {
+    lt_vk_outdate_forms(device, lt_vk_range(address, size), false);
+    const uint32_t word = value * 0x01010101U;
+    const size_t head = (size_t)lt_min((int64_t)size, (int64_t)(-(uintptr_t)address % sizeof word));
+    const size_t tail = (size - head) % sizeof word;
+    const size_t body = size - head - tail;
+    return (!head || lt_vk_write(device, address, &word, head)) &&
+           (!body || lt_vk_submit_fill(device, device_block(device, address, size), address + head, word, body)) &&
+           (!tail || lt_vk_write(device, address + head + body, &word, tail));
+}
+
+bool lt_vk_copy(struct lt_vk_device *device, char *to, const char *from, size_t size) {
+    if (lt_vk_ranges_overlap(lt_vk_range(to, size), lt_vk_range(from, size))) {
+        char *between = lt_vk_allocate(device, LT_VK_MEMORY_DEVICE, size);
+        const bool copied = between && lt_vk_copy(device, between, from, size) && lt_vk_copy(device, to, between, size);
+        lt_vk_free(device, LT_VK_MEMORY_DEVICE, between);
+        return copied;
+    }
+    lt_vk_outdate_forms(device, lt_vk_range(to, size), false);
+    return lt_vk_submit_copy(device, device_block(device, to, size), to, device_block(device, from, size), from, size);
+}
