@@ -27,3 +27,13 @@ function(lathe_add_benchmark name)
 endfunction()
 
 lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/ops/pool.c)
+  lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)
+endif()
+
+find_package(ZLIB)
+if(ZLIB_FOUND)
+  add_executable(bench-training training.c ../examples/train/model.c ../examples/train/idx.c)
+  target_link_libraries(bench-training PRIVATE lathe_cli_common ZLIB::ZLIB)
+endif()
+lathe_add_benchmark(bench-rows rows.c)
