@@ -1,4 +1,4 @@
-// The POOL and POOL_BACK steps, a plane at a time.
+// The POOL and POOL_BACK steps, a plane or a run of 2x2 tiles at a time.
 #include "cpu/kernels/pooling.h"
 
 #include <math.h>
@@ -6,7 +6,7 @@
 #include "cpu/cpu.h"
 #include "cpu/program.h"
 
-enum { TASK_ELEMENTS = 32768 };
+enum { TASK_ELEMENTS = 32768, CACHED_ELEMENTS = 2048 };
 
 struct job {
     struct lt_cpu *cpu;
@@ -85,12 +85,76 @@ static bool run_planes(struct lt_cpu *cpu, const struct lt_step *step) {
     return true;
 }
 
+struct tile_job {
+    struct lt_cpu *cpu;
+    struct lt_step step;
+    int64_t width, n_rows;
+    int64_t rows_per_task, cached_rows;
+};
+
+static void tile_task(void *argument, int64_t task, int worker) {
+    const struct tile_job *job = argument;
+    const struct lt_step *step = &job->step;
+    const struct lt_pooling_kernels *kernels = LT_KERNELS(lt_pooling_kernels);
+    const int64_t width = job->width;
+    const int64_t first = task * job->rows_per_task;
+    const int64_t end = lt_min(first + job->rows_per_task, job->n_rows);
+    const float *src = (const float *)step->src[0].data;
+    if (step->kind == LT_STEP_POOL) {
+        kernels->pool_tiles(step->ints[0] != LT_POOL_MAX, (float *)step->dst.data + first * width / 2,
+                            src + first * width * 2, width, end - first);
+        return;
+    }
+    float *shares = lt_cpu_worker_memory(job->cpu, worker);
+    for (int64_t row = first; row < end; row += job->cached_rows) {
+        const int64_t rows = lt_min(job->cached_rows, end - row);
+        const struct lt_region region = {{row * width * 2}, 1, 0, 1, rows * width * 2};
+        const float *input = step->src[1].data ? (const float *)step->src[1].data + region.first[0] : NULL;
+        kernels->spread_tiles(shares, src + row * width / 2, input, width, rows);
+        lt_cpu_store_results(step, &region, lt_block_of_floats(shares, region.columns));
+    }
+}
+
+// False unless 2x2 windows tile arrays without gaps.
+static bool as_tiles(struct tile_job *job) {
+    struct lt_step *step = &job->step;
+    const struct lt_view full = step->kind == LT_STEP_POOL ? step->src[0] : step->dst;
+    const struct lt_view pooled = step->kind == LT_STEP_POOL ? step->dst : step->src[0];
+    bool tiles = true;
+    for (int i = 0; i < 2; i++) {
+        const struct lt_window *window = &step->window;
+        tiles = tiles && window->size[i] == 2 && window->stride[i] == 2 && window->pad[i] == 0 &&
+                full.ne[i] == 2 * pooled.ne[i];
+        tiles = tiles && (!step->src[i].data ||
+                          lt_view_reshape(&step->src[i], (int64_t[]){lt_view_count(&step->src[i]), 1, 1, 1}));
+    }
+    job->width = full.ne[0];
+    job->n_rows = lt_view_count(&pooled) / pooled.ne[0];
+    job->cached_rows = lt_max(1, CACHED_ELEMENTS / (2 * job->width));
+    job->rows_per_task = lt_max(1, TASK_ELEMENTS / (2 * job->width));
+    return tiles && lt_reshape_results(step, (int64_t[]){lt_view_count(&step->dst), 1, 1, 1});
+}
+
+// `kernels` has the one for planes, then the one for tiles.
+static struct lt_kernel *run(struct lt_cpu *cpu, const struct lt_step *step, struct lt_kernel kernels[2]) {
+    struct tile_job job = {.cpu = cpu, .step = *step};
+    if (!as_tiles(&job)) {
+        return run_planes(cpu, step) ? &kernels[0] : NULL;
+    }
+    if (!lt_cpu_reserve_workers(cpu, (size_t)(job.cached_rows * job.width * 2 + LT_POOL_SLACK) * sizeof(float))) {
+        return NULL;
+    }
+    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, job.n_rows * job.width), lt_div_up(job.n_rows, job.rows_per_task),
+               tile_task, &job);
+    return &kernels[1];
+}
+
 struct lt_kernel *lt_cpu_pool(struct lt_cpu *cpu, const struct lt_step *step) {
-    static struct lt_kernel kernel = {.name = "cpu.pool"};
-    return run_planes(cpu, step) ? &kernel : NULL;
+    static struct lt_kernel kernels[] = {{.name = "cpu.pool.planes"}, {.name = "cpu.pool.tiles"}};
+    return run(cpu, step, kernels);
 }
 
 struct lt_kernel *lt_cpu_pool_back(struct lt_cpu *cpu, const struct lt_step *step) {
-    static struct lt_kernel kernel = {.name = "cpu.pool_back"};
-    return run_planes(cpu, step) ? &kernel : NULL;
+    static struct lt_kernel kernels[] = {{.name = "cpu.pool_back.planes"}, {.name = "cpu.pool_back.tiles"}};
+    return run(cpu, step, kernels);
 }

@@ -101,6 +101,20 @@ static void pooling(void **state) {
     test_values_and_gradients(*state, 100, 2e-6, build_pool);
 }
 
+static struct ggml_tensor *build_tiles(struct test *test) {
+    struct ggml_tensor *a = test_tensor(test, GGML_TYPE_F32, 2 * test_pick(test, 2, 40), 6, 7, 2);
+    ggml_set_param(a);
+    return ggml_pool_2d(test->ctx, ggml_relu(test->ctx, a), test_pick(test, 0, 2) ? GGML_OP_POOL_MAX : GGML_OP_POOL_AVG,
+                        2, 2, 2, 2, 0, 0);
+}
+
+static void pooling_of_2x2_tiles(void **state) {
+    struct test *test = *state;
+    test_values_and_gradients(test, 16, TEST_ROUNDING_BOUND, build_tiles);
+    assert_gradients_match(test, build_tiles(test));
+    assert_int_equal(test_kernel_runs(test, "pool_back.tiles"), 1);
+}
+
 static void known_poolings(void **state) {
     struct test *test = *state;
     struct ggml_context *ctx = test->ctx;
@@ -117,7 +131,8 @@ static void known_poolings(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(concat), TEST(pad), TEST(acc_and_set), TEST(get_rows), TEST(pooling), TEST(known_poolings),
+        TEST(concat),         TEST(pad), TEST(acc_and_set), TEST(get_rows), TEST(pooling), TEST(pooling_of_2x2_tiles),
+        TEST(known_poolings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,52 +8,65 @@ LT_INLINE int64_t place_of(const struct lt_pool_geometry *g, int64_t stride, int
     return x % stride * g->pitch + x / stride;
 }
 
+// Two vectors' worth of a row, of which `count` elements exist, as its even and its odd elements.
+LT_INLINE void load_pairs(const float *from, int64_t count, vf *evens, vf *odds) {
+    const vf low = v_load_as(GGML_TYPE_F32, from, count);
+    const vf high = count > LT_LANES ? v_load_as(GGML_TYPE_F32, from + LT_LANES, count - LT_LANES) : low;
+    *evens = v_evens(low, high);
+    *odds = v_odds(low, high);
+}
+
+// Runs past the end of a row, into what the next one overwrites.
+LT_INLINE void store_pairs(float *to, int64_t count, vf evens, vf odds) {
+    vf pair[2];
+    v_zip(evens, odds, pair);
+    v_store(to, pair[0]);
+    if (count > LT_LANES) {
+        v_store(to + LT_LANES, pair[1]);
+    }
+}
+
 static void split(const struct lt_pool_geometry *geometry, float *phases, struct lt_plane input) {
     const struct lt_pool_geometry g = *geometry;
     const int64_t stride = g.window.stride[0];
-    for (int64_t phase = 0; phase < lt_min(stride, g.width); phase++) {
+    const int64_t pad = g.window.pad[0];
+    for (int64_t y = 0; stride == 2 && y < g.height; y++) {
+        for (int64_t j = 0; 2 * j < g.width; j += LT_LANES) {
+            float *lines = phases + 2 * y * g.pitch + j;
+            vf evens, odds;
+            load_pairs(input.data + y * input.pitch + 2 * j, g.width - 2 * j, &evens, &odds);
+            v_store_as(GGML_TYPE_F32, lines + place_of(&g, 2, pad), evens, (g.width + 1) / 2 - j);
+            v_store_as(GGML_TYPE_F32, lines + place_of(&g, 2, pad + 1), odds, g.width / 2 - j);
+        }
+    }
+    for (int64_t phase = 0; stride != 2 && phase < lt_min(stride, g.width); phase++) {
         const int64_t count = lt_div_up(g.width - phase, stride);
-        float *line = phases + place_of(&g, stride, phase + g.window.pad[0]);
-        const float *row = input.data + phase;
-        for (int64_t y = 0; y < g.height; y++, line += stride * g.pitch, row += input.pitch) {
-            for (int64_t j = 0; stride == 2 && j < count; j += LT_LANES) {
-                const int64_t left = g.width - phase - 2 * j;
-                const vf low = v_load_as(GGML_TYPE_F32, row + 2 * j, left);
-                const vf high =
-                    left > LT_LANES ? v_load_as(GGML_TYPE_F32, row + 2 * j + LT_LANES, left - LT_LANES) : low;
-                v_store_as(GGML_TYPE_F32, line + j, v_evens(low, high), count - j);
-            }
-            for (int64_t j = 0; stride == 1 && j < count; j += LT_LANES) {
-                v_store_as(GGML_TYPE_F32, line + j, v_load_as(GGML_TYPE_F32, row + j, count - j), count - j);
-            }
-            for (int64_t j = 0; stride > 2 && j < count; j++) {
-                line[j] = row[j * stride];
+        float *line = phases + place_of(&g, stride, phase + pad);
+        for (int64_t y = 0; y < g.height; y++, line += stride * g.pitch) {
+            for (int64_t j = 0; j < count; j++) {
+                line[j] = input.data[y * input.pitch + phase + j * stride];
             }
         }
     }
 }
 
-static void join(const struct lt_pool_geometry *geometry, float *restrict plane, const float *restrict phases) {
+static void join(const struct lt_pool_geometry *geometry, float *plane, const float *phases) {
     const struct lt_pool_geometry g = *geometry;
     const int64_t stride = g.window.stride[0];
     const int64_t pad = g.window.pad[0];
     for (int64_t y = 0; stride == 2 && y < g.height; y++) {
-        const float *evens = phases + 2 * y * g.pitch + place_of(&g, 2, pad);
-        const float *odds = phases + 2 * y * g.pitch + place_of(&g, 2, pad + 1);
-        // What runs past a row is overwritten by the next.
         for (int64_t j = 0; 2 * j < g.width; j += LT_LANES) {
-            float *pairs = plane + y * g.width + 2 * j;
-            for (int64_t lane = 0; lane < LT_LANES; lane++) {
-                pairs[2 * lane] = evens[j + lane];
-                pairs[2 * lane + 1] = odds[j + lane];
-            }
+            const float *lines = phases + 2 * y * g.pitch + j;
+            store_pairs(plane + y * g.width + 2 * j, g.width - 2 * j, v_load(lines + place_of(&g, 2, pad)),
+                        v_load(lines + place_of(&g, 2, pad + 1)));
         }
     }
     for (int64_t phase = 0; stride != 2 && phase < lt_min(stride, g.width); phase++) {
+        const int64_t count = lt_div_up(g.width - phase, stride);
         const float *line = phases + place_of(&g, stride, phase + pad);
         for (int64_t y = 0; y < g.height; y++, line += stride * g.pitch) {
-            for (int64_t x = phase, j = 0; x < g.width; x += stride, j++) {
-                plane[y * g.width + x] = line[j];
+            for (int64_t j = 0; j < count; j++) {
+                plane[y * g.width + phase + j * stride] = line[j];
             }
         }
     }
@@ -113,10 +126,11 @@ LT_INLINE void pool_plane(const struct lt_pool_geometry *g, struct lt_plane pool
 }
 
 // The first of equal maxima takes all of the gradient.
-LT_INLINE void offer(float *share, vf value, vf most, vf *unclaimed) {
+LT_INLINE vf claim(vf value, vf most, vf *unclaimed) {
     const vmask loses = v_less(value, most);
-    v_store(share, v_load(share) + v_select(loses, v_set(0), *unclaimed));
+    const vf share = v_select(loses, v_set(0), *unclaimed);
     *unclaimed = v_select(loses, *unclaimed, v_set(0));
+    return share;
 }
 
 LT_INLINE void spread_plane(const struct lt_pool_geometry *g, float *shares, struct lt_plane grad,
@@ -126,7 +140,8 @@ LT_INLINE void spread_plane(const struct lt_pool_geometry *g, float *shares, str
             vf part = v_load_as(GGML_TYPE_F32, grad.data + y * grad.pitch + windows.x, g->pooled_width - windows.x);
             if (g->pooling == LT_POOL_MAX) {
                 const vf most = maxima(g, windows, phases);
-                FOR_TAPS(*g, windows, offer(shares + tap, v_load(phases + tap), most, &part))
+                FOR_TAPS(*g, windows,
+                         v_store(shares + tap, v_load(shares + tap) + claim(v_load(phases + tap), most, &part)))
             } else {
                 part /= divisors(g, windows);
                 FOR_TAPS(*g, windows, v_store(shares + tap, v_load(shares + tap) + part))
@@ -135,23 +150,57 @@ LT_INLINE void spread_plane(const struct lt_pool_geometry *g, float *shares, str
     }
 }
 
-// The usual windows are compiled with their width and stride as constants, which unrolls their taps.
-#define FOR_WINDOW(geometry, call)                                 \
-    struct lt_pool_geometry g = *(geometry);                       \
-    if (g.window.stride[0] == 2 && g.window.size[0] == 2) {        \
-        call;                                                      \
-    } else if (g.window.stride[0] == 2 && g.window.size[0] == 3) { \
-        call;                                                      \
-    } else {                                                       \
-        call;                                                      \
+// The usual overlapping window is compiled with its width and stride as constants, which unrolls its taps.
+#define FOR_WINDOW(geometry, call)                          \
+    struct lt_pool_geometry g = *(geometry);                \
+    if (g.window.stride[0] == 2 && g.window.size[0] == 3) { \
+        call;                                               \
+    } else {                                                \
+        call;                                               \
     }
 
 static void pool(const struct lt_pool_geometry *geometry, struct lt_plane pooled, const float *phases) {
     FOR_WINDOW(geometry, pool_plane(&g, pooled, phases)) // NOLINT(bugprone-branch-clone)
 }
 
-static void spread(const struct lt_pool_geometry *geometry, float *shares, struct lt_plane grad, const float *phases) {
+static void spread(const struct lt_pool_geometry *geometry, float *shares, struct lt_plane grad, const float *phases){
     FOR_WINDOW(geometry, spread_plane(&g, shares, grad, phases)) // NOLINT(bugprone-branch-clone)
 }
 
-const struct lt_pooling_kernels LT_FOR_ISA(lt_pooling_kernels) = {split, pool, spread, join};
+// The four taps of a vector of 2x2 tiles, and their maxima.
+LT_INLINE vf load_tiles(const float *top, int64_t width, int64_t count, vf taps[4]) {
+    load_pairs(top, count, &taps[0], &taps[1]);
+    load_pairs(top + width, count, &taps[2], &taps[3]);
+    return v_larger(v_larger(taps[0], taps[1]), v_larger(taps[2], taps[3]));
+}
+
+static void pool_tiles(bool mean, float *pooled, const float *input, int64_t width, int64_t rows) {
+    for (int64_t y = 0; y < rows; y++, input += 2 * width, pooled += width / 2) {
+        for (int64_t j = 0; 2 * j < width; j += LT_LANES) {
+            vf taps[4];
+            const vf most = load_tiles(input + 2 * j, width, width - 2 * j, taps);
+            const vf result = mean ? (taps[0] + taps[1] + (taps[2] + taps[3])) * 0.25F : most;
+            v_store_as(GGML_TYPE_F32, pooled + j, result, width / 2 - j);
+        }
+    }
+}
+
+static void spread_tiles(float *shares, const float *grad, const float *input, int64_t width, int64_t rows) {
+    for (int64_t y = 0; y < rows; y++) {
+        // Right to left, as the top row's last vector runs into the start of the bottom row.
+        for (int64_t j = (width / 2 - 1) / LT_LANES * LT_LANES; j >= 0; j -= LT_LANES) {
+            const int64_t top = 2 * y * width + 2 * j;
+            vf part = v_load_as(GGML_TYPE_F32, grad + y * (width / 2) + j, width / 2 - j);
+            vf taps[4];
+            const vf most = input ? load_tiles(input + top, width, width - 2 * j, taps) : part;
+            LT_UNROLL
+            for (int tap = 0; tap < 4; tap++) {
+                taps[tap] = input ? claim(taps[tap], most, &part) : part * 0.25F;
+            }
+            store_pairs(shares + top, width - 2 * j, taps[0], taps[1]);
+            store_pairs(shares + top + width, width - 2 * j, taps[2], taps[3]);
+        }
+    }
+}
+
+const struct lt_pooling_kernels LT_FOR_ISA(lt_pooling_kernels) = {split, pool, spread, join, pool_tiles, spread_tiles};

@@ -32,6 +32,11 @@ struct lt_pooling_kernels {
     void (*spread)(const struct lt_pool_geometry *geometry, float *shares, struct lt_plane grad, const float *phases);
     // The inverse of `split`, into a dense plane.
     void (*join)(const struct lt_pool_geometry *geometry, float *plane, const float *phases);
+
+    // Windows of 2x2 that tile dense arrays need no split. `rows` counts rows of windows, across planes, and `width`
+    // elements of the input. The gradient of a mean has no input, and `shares` has slack.
+    void (*pool_tiles)(bool mean, float *pooled, const float *input, int64_t width, int64_t rows);
+    void (*spread_tiles)(float *shares, const float *grad, const float *input, int64_t width, int64_t rows);
 };
 
 LT_DECLARE_KERNELS(lt_pooling_kernels);

@@ -143,6 +143,17 @@ LT_INLINE vf v_evens(vf a, vf b) {
     return (vf)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
 }
 
+LT_INLINE vf v_odds(vf a, vf b) {
+    return (vf)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0xdd), 0xd8);
+}
+
+LT_INLINE void v_zip(vf evens, vf odds, vf pair[2]) {
+    const vf low = _mm256_unpacklo_ps(evens, odds);
+    const vf high = _mm256_unpackhi_ps(evens, odds);
+    pair[0] = _mm256_permute2f128_ps(low, high, 0x20);
+    pair[1] = _mm256_permute2f128_ps(low, high, 0x31);
+}
+
 LT_INLINE void v_transpose(vf v[LT_LANES]) {
     v_transpose_quads(v);
     v_transpose_quads(v + 4);

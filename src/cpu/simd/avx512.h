@@ -125,6 +125,17 @@ LT_INLINE vf v_evens(vf a, vf b) {
     return _mm512_permutex2var_ps(a, _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30), b);
 }
 
+LT_INLINE vf v_odds(vf a, vf b) {
+    return _mm512_permutex2var_ps(a, _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31), b);
+}
+
+LT_INLINE void v_zip(vf evens, vf odds, vf pair[2]) {
+    pair[0] =
+        _mm512_permutex2var_ps(evens, _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23), odds);
+    pair[1] = _mm512_permutex2var_ps(
+        evens, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), odds);
+}
+
 LT_INLINE void v_transpose(vf v[LT_LANES]) {
     LT_UNROLL
     for (int i = 0; i < LT_LANES; i += 4) {

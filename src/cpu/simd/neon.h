@@ -108,6 +108,15 @@ LT_INLINE vf v_evens(vf a, vf b) {
     return vuzp1q_f32(a, b);
 }
 
+LT_INLINE vf v_odds(vf a, vf b) {
+    return vuzp2q_f32(a, b);
+}
+
+LT_INLINE void v_zip(vf evens, vf odds, vf pair[2]) {
+    pair[0] = vzip1q_f32(evens, odds);
+    pair[1] = vzip2q_f32(evens, odds);
+}
+
 LT_INLINE void v_transpose(vf v[LT_LANES]) {
     const vf low02 = vzip1q_f32(v[0], v[2]);
     const vf high02 = vzip2q_f32(v[0], v[2]);

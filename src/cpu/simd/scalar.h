@@ -110,6 +110,16 @@ LT_INLINE vf v_evens(vf a, vf b) {
     return a;
 }
 
+LT_INLINE vf v_odds(vf a, vf b) {
+    (void)a;
+    return b;
+}
+
+LT_INLINE void v_zip(vf evens, vf odds, vf pair[2]) {
+    pair[0] = evens;
+    pair[1] = odds;
+}
+
 LT_INLINE void v_transpose(vf v[LT_LANES]) {
     (void)v;
 }

@@ -9,8 +9,8 @@
 //   v_max, v_min            the hardware's: either operand may win against NaN
 //   v_reduce_sum, v_reduce_max   over the lanes, in a fixed order
 //   v_iota()                0, 1, 2 ...
-//   v_evens(a, b)           lanes 0, 2, 4 ... of a followed by b
-//   v_transpose(v)          of LT_LANES vectors, in place
+//   v_evens(a, b)           lanes 0, 2, 4 ... of a followed by b; v_odds the others; v_zip(evens, odds, pair) undoes
+//   both v_transpose(v)          of LT_LANES vectors, in place
 #pragma once
 
 #include "base/common.h"
