@@ -27,9 +27,6 @@ function(lathe_add_benchmark name)
 endfunction()
 
 lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/ops/pool.c)
-  lathe_add_benchmark(bench-resnet resnet.c ../examples/resnet/network.c)
-endif()
 
 find_package(ZLIB)
 if(ZLIB_FOUND)
