@@ -178,8 +178,10 @@ static void pool_tiles(bool mean, float *pooled, const float *input, int64_t wid
     for (int64_t y = 0; y < rows; y++, input += 2 * width, pooled += width / 2) {
         for (int64_t j = 0; 2 * j < width; j += LT_LANES) {
             vf taps[4];
-            const vf most = load_tiles(input + 2 * j, width, width - 2 * j, taps);
-            const vf result = mean ? (taps[0] + taps[1] + (taps[2] + taps[3])) * 0.25F : most;
+            vf result = load_tiles(input + 2 * j, width, width - 2 * j, taps);
+            if (mean) {
+                result = (taps[0] + taps[1] + (taps[2] + taps[3])) * 0.25F;
+            }
             v_store_as(GGML_TYPE_F32, pooled + j, result, width / 2 - j);
         }
     }
@@ -191,11 +193,14 @@ static void spread_tiles(float *shares, const float *grad, const float *input, i
         for (int64_t j = (width / 2 - 1) / LT_LANES * LT_LANES; j >= 0; j -= LT_LANES) {
             const int64_t top = 2 * y * width + 2 * j;
             vf part = v_load_as(GGML_TYPE_F32, grad + y * (width / 2) + j, width / 2 - j);
-            vf taps[4];
-            const vf most = input ? load_tiles(input + top, width, width - 2 * j, taps) : part;
-            LT_UNROLL
-            for (int tap = 0; tap < 4; tap++) {
-                taps[tap] = input ? claim(taps[tap], most, &part) : part * 0.25F;
+            const vf quarter = part * 0.25F;
+            vf taps[4] = {quarter, quarter, quarter, quarter};
+            if (input) {
+                const vf most = load_tiles(input + top, width, width - 2 * j, taps);
+                LT_UNROLL
+                for (int tap = 0; tap < 4; tap++) {
+                    taps[tap] = claim(taps[tap], most, &part);
+                }
             }
             store_pairs(shares + top, width - 2 * j, taps[0], taps[1]);
             store_pairs(shares + top + width, width - 2 * j, taps[2], taps[3]);
