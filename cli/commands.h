@@ -6,3 +6,5 @@
 int cli_devices(int argc, char **argv);
 int cli_gguf(int argc, char **argv);
 int cli_bench(int argc, char **argv);
+int cli_bench_umap(int argc, char **argv);
+int cli_umap(int argc, char **argv);

@@ -15,6 +15,10 @@ struct command {
 static const struct command commands[] = {
     {"devices", NULL, cli_devices, "list the devices that can compute"},
     {"gguf", NULL, cli_gguf, "show a GGUF file's metadata and tensors"},
+#ifdef CLI_HAS_UMAP
+    {"umap", NULL, cli_umap, "embed a table's rows, and plot them"},
+#endif
+    {"bench", "umap", cli_bench_umap, "time distances, neighbours and UMAP on each device"},
     {"bench", NULL, cli_bench, "time convolutions and products on each device"},
     {0},
 };

@@ -1,0 +1,174 @@
+// The CPU side of umap/device.h. Distances come from the tile kernel of the products.
+#include "cpu/kernels/gemm.h"
+#include "umap/kernels/epoch.h"
+#include "umap/kernels/graph.h"
+#include "umap/kernels/nearest.h"
+#include "umap/sampling.h"
+
+#define BLOCK_ROWS (INT32_C(8) * LT_TILE_ROWS)
+#define BLOCK_DEPTH 128 // which also keeps long sums accurate
+#define MATRIX_LANES 256
+#define MATRIX_ROWS (8 * BLOCK_ROWS)
+#define FILTER_ROWS 1024
+#define SLOTS_PER_TASK 400
+
+static void pack_rows(float *panels, const float *rows, int64_t count, int64_t columns) {
+    const struct lt_gemm_kernels *gemm = LT_KERNELS(lt_gemm_kernels);
+    gemm->pack(panels, columns * gemm->panel_width, lt_block_transposed(lt_block_of_floats(rows, columns)), columns,
+               count);
+}
+
+// squares[row * stride + lane]
+static void square_block(const float *rows, int64_t n_rows, const float *panels, int64_t lanes, int64_t columns,
+                         float *squares, int64_t stride) {
+    const struct lt_gemm_kernels *gemm = LT_KERNELS(lt_gemm_kernels);
+    const int64_t step = lt_even_block(columns, BLOCK_DEPTH, 1);
+    for (int64_t first = 0; first < columns; first += step) {
+        for (int64_t lane = 0; lane < lanes; lane += gemm->panel_width) {
+            gemm->squared_distances(&(struct lt_tiles){.rows = n_rows,
+                                                       .lanes = lt_min(gemm->panel_width, lanes - lane),
+                                                       .depth = lt_min(step, columns - first),
+                                                       .scalars = rows + first,
+                                                       .row_stride = columns,
+                                                       .depth_stride = 1,
+                                                       .panels = panels + lane * columns + first * gemm->panel_width,
+                                                       .panel_pitch = gemm->panel_width,
+                                                       .addend = first ? squares + lane : NULL,
+                                                       .addend_stride = stride,
+                                                       .out = squares + lane,
+                                                       .out_stride = stride});
+        }
+    }
+}
+
+struct work {
+    const struct lt_cpu *cpu;
+    const void *args;
+};
+
+static void distance_tiles(void *data, int64_t task, int64_t end, int worker) {
+    (void)end;
+    const struct work *work = data;
+    const struct lt_distance_args *args = work->args;
+    const int64_t across = lt_div_up(args->b_rows, MATRIX_LANES);
+    const int64_t left = task % across * MATRIX_LANES;
+    const int64_t top = task / across * MATRIX_ROWS;
+    const int64_t lanes = lt_min(MATRIX_LANES, args->b_rows - left);
+    float *squares = lt_cpu_worker_memory(work->cpu, worker);
+    float *panels = squares + (ptrdiff_t)BLOCK_ROWS * MATRIX_LANES;
+    pack_rows(panels, args->b + left * args->columns, lanes, args->columns);
+    for (int64_t row = top; row < lt_min(args->a_rows, top + MATRIX_ROWS); row += BLOCK_ROWS) {
+        const int64_t n_rows = lt_min(BLOCK_ROWS, args->a_rows - row);
+        square_block(args->a + row * args->columns, n_rows, panels, lanes, args->columns, squares, MATRIX_LANES);
+        for (int64_t i = 0; i < n_rows; i++) {
+            LT_KERNELS(lt_nearest_kernels)
+                ->finish(args->out + (row + i) * args->stride + left, squares + i * MATRIX_LANES, lanes, args->factor,
+                         args->root);
+        }
+    }
+}
+
+static bool distances(struct lt_job *job, const struct lt_distance_args *args) {
+    static struct lt_kernel kernel = {.name = "cpu.umap.distances"};
+    if (!lt_cpu_reserve_workers(job->cpu, (size_t)(BLOCK_ROWS + args->columns) * MATRIX_LANES * sizeof(float))) {
+        return false;
+    }
+    const int64_t n_tasks = lt_div_up(args->b_rows, MATRIX_LANES) * lt_div_up(args->a_rows, MATRIX_ROWS);
+    lt_job_for(job, n_tasks, 1, distance_tiles, &(struct work){job->cpu, args});
+    lt_kernel_ran(&kernel);
+    return true;
+}
+
+// A worker's memory holds the squares, the panels, the gathered rows and then the shortlist.
+static size_t scan_floats(const struct lt_scan_args *args) {
+    return (size_t)(BLOCK_ROWS + 2 * args->columns) * LT_TASK_QUERIES;
+}
+
+static void run_scan_task(const struct lt_scan_args *args, struct lt_scan_task task, float *memory) {
+    const struct lt_nearest_kernels *kernels = LT_KERNELS(lt_nearest_kernels);
+    const int64_t columns = args->columns;
+    const size_t row_bytes = (size_t)columns * sizeof(float);
+    float *squares = memory;
+    float *panels = squares + (ptrdiff_t)BLOCK_ROWS * LT_TASK_QUERIES;
+    float *rows = panels + columns * LT_TASK_QUERIES;
+    struct lt_shortlist *list = (struct lt_shortlist *)(memory + scan_floats(args));
+    lt_key *lists[LT_TASK_QUERIES];
+    for (int32_t i = 0; i < task.count; i++) {
+        const int64_t query = args->ids ? args->ids[task.first + i] : task.first + i;
+        lists[i] = args->best + query * args->k;
+        memcpy(rows + i * columns, args->queries + query * columns, row_bytes);
+    }
+    pack_rows(panels, rows, task.count, columns);
+    if (task.count < LT_TASK_QUERIES) {
+        memset(squares, 0, (size_t)BLOCK_ROWS * LT_TASK_QUERIES * sizeof *squares); // for the idle lanes
+    }
+    list->k = args->k;
+    list->count = task.count;
+    kernels->load(list, lists, args->first);
+    for (int32_t first = task.begin; first < task.end; first += BLOCK_ROWS) {
+        const int64_t n_rows = lt_min(BLOCK_ROWS, task.end - first);
+        for (int64_t i = 0; i < n_rows; i++) {
+            memcpy(rows + i * columns, args->base + args->order[first + i] * columns, row_bytes);
+        }
+        square_block(rows, n_rows, panels, task.count, columns, squares, LT_TASK_QUERIES);
+        kernels->offer(list, squares, args->order + first, n_rows);
+    }
+    kernels->store(list, lists);
+}
+
+static void scan_range(void *data, int64_t begin, int64_t end, int worker) {
+    const struct work *work = data;
+    const struct lt_scan_args *args = work->args;
+    const struct lt_scan_task task =
+        args->tasks ? args->tasks[begin]
+                    : (struct lt_scan_task){(int32_t)begin, (int32_t)(end - begin), args->begin, args->end};
+    run_scan_task(args, task, lt_cpu_worker_memory(work->cpu, worker));
+}
+
+static bool scan(struct lt_job *job, struct lt_scan_args *args) {
+    static struct lt_kernel kernel = {.name = "cpu.umap.scan"};
+    const size_t list_bytes = sizeof(struct lt_shortlist) + (size_t)args->k * LT_TASK_QUERIES * sizeof(lt_key);
+    if (!lt_cpu_reserve_workers(job->cpu, scan_floats(args) * sizeof(float) + list_bytes)) {
+        return false;
+    }
+    const int64_t share =
+        lt_min(LT_TASK_QUERIES, lt_round_up(lt_div_up(args->query_rows, 2 * job->cpu->n_threads), 32));
+    lt_job_for(job, args->tasks ? args->n_tasks : args->query_rows, args->tasks ? 1 : share, scan_range,
+               &(struct work){job->cpu, args});
+    lt_kernel_ran(&kernel);
+    return true;
+}
+
+static void filter_rows(void *args, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    LT_KERNELS(lt_graph_kernels)->filter(args, begin, end);
+}
+
+static bool filter(struct lt_job *job, const struct lt_filter_args *args) {
+    static struct lt_kernel kernel = {.name = "cpu.umap.laplacian"};
+    lt_job_for(job, args->rows, FILTER_ROWS, filter_rows, (void *)args);
+    lt_kernel_ran(&kernel);
+    return true;
+}
+
+static void move_groups(void *args, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    LT_KERNELS(lt_epoch_kernels)->move(args, begin, end);
+}
+
+static bool epoch(struct lt_job *job, const struct lt_epoch_args *args) {
+    static struct lt_kernel kernel = {.name = "cpu.umap.epoch"};
+    const int64_t n_groups = lt_div_up(args->n_vertices, LT_GROUP);
+    lt_job_for(job, n_groups, n_groups * SLOTS_PER_TASK / (args->n_slots + 1), move_groups, (void *)args);
+    for (int64_t c = 0; c < args->n_components; c++) {
+        float *values = args->next + c * args->stride;
+        for (int32_t place = args->n_vertices; place < args->stride; place++) {
+            values[place] = values[place - args->n_vertices];
+        }
+    }
+    lt_kernel_ran(&kernel);
+    return true;
+}
+
+const struct lt_umap_device lt_umap_cpu = {
+    LT_TASK_QUERIES, INT64_C(1) << 33, 6000, 0.5, distances, scan, filter, epoch};
