@@ -38,6 +38,12 @@ static inline int64_t lt_even_block(int64_t total, int64_t limit, int64_t unit) 
     return lt_div_up(units, lt_div_up(units, lt_max(1, limit / unit))) * unit;
 }
 
+// At least that many floats, in an odd number of cache lines: rows so far apart spread over all of a cache's sets.
+static inline int64_t lt_odd_lines(int64_t floats) {
+    const int64_t line = LT_CACHE_LINE / sizeof(float);
+    return (lt_div_up(floats, line) | 1) * line;
+}
+
 static inline int32_t lt_float_bits(float value) {
     int32_t bits;
     memcpy(&bits, &value, sizeof bits);

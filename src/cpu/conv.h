@@ -5,3 +5,6 @@
 
 // Any convolution, as a product whose lanes are the output channels.
 bool lt_conv_direct(struct lt_cpu *cpu, const struct lt_step *step);
+// A 3x3 kernel with stride and dilation 1. The transforms spread a NaN or an infinity over its tile, and overflow a
+// little before the true sums would, so the results are right only when they are all finite.
+bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);

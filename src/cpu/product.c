@@ -176,8 +176,7 @@ bool lt_product_run(struct lt_cpu *cpu, const struct lt_product *product) {
     job.n_panels = lt_div_up(product->lanes, job.panel_width);
     job.lane_blocks = lt_div_up(product->lanes, blocks->lanes);
     job.slices = lt_min(blocks->slices, product->chunks);
-    // An odd number of lines, so that the rows spread over the cache's sets.
-    job.pitch = (lt_div_up(lt_min(blocks->lanes, product->lanes), line) | 1) * line;
+    job.pitch = lt_odd_lines(lt_min(blocks->lanes, product->lanes));
     job.sums_per_block = blocks->rows * job.pitch;
 
     const int64_t n_blocks = product->row_blocks * job.lane_blocks;

@@ -5,6 +5,9 @@
 // Stages run one after another over this many values, which stay in the first-level cache.
 #define PIECE 2048
 #define TRANSPOSED_ROWS 16
+// A result this large would not stay in the last-level cache beside its sources.
+#define MIN_STREAMED_BYTES ((int64_t)12 << 20)
+#define MIN_STREAMED_RUN 64
 #define FLOAT_SIZE ((int64_t)sizeof(float))
 
 struct blocks {
@@ -12,6 +15,7 @@ struct blocks {
     struct lt_block dst, values, operands[LT_MAX_STAGES];
     const struct lt_block_kernels *move;
     const struct lt_formula_kernels *formulas;
+    bool streams;
 };
 
 struct piece {
@@ -48,7 +52,7 @@ static void run_piece(const struct blocks *blocks, const struct piece *piece) {
     for (int64_t i = 0; i < blocks->program->n_stages; i++) {
         const struct lt_stage *stage = &blocks->program->stages[i];
         const struct lt_argument operand = argument_of(blocks, blocks->operands[i], piece, operands);
-        const bool stores = i == blocks->program->n_stages - 1 && is_float_rows(dst);
+        const bool stores = i == blocks->program->n_stages - 1 && is_float_rows(dst) && !blocks->streams;
         blocks->formulas->apply[stage->formula](&(struct lt_formula_call){
             .out = stores ? (float *)dst.data : values,
             .out_pitch = stores ? dst.stride / FLOAT_SIZE : piece->pitch,
@@ -69,11 +73,20 @@ static void run_piece(const struct blocks *blocks, const struct piece *piece) {
         blocks->move->load(values, piece->pitch, repeated, piece->rows, piece->columns);
         value = (struct lt_argument){values, piece->pitch, true};
     }
-    blocks->move->store(dst, value.data, value.pitch, piece->rows, piece->columns);
+    (blocks->streams ? blocks->move->stream : blocks->move->store)(dst, value.data, value.pitch, piece->rows,
+                                                                   piece->columns);
 }
 
 static bool is_transposed(struct lt_block block, int64_t rows) {
     return block.data && rows > 1 && block.step > FLOAT_SIZE && block.stride > 0 && block.stride <= FLOAT_SIZE;
+}
+
+bool lt_cpu_streams_results(const struct lt_step *step) {
+    bool streams = lt_view_count(&step->dst) * step->dst.unit >= MIN_STREAMED_BYTES;
+    for (int64_t i = 0; streams && i < step->program.n_stages; i++) {
+        streams = step->program.stages[i].operand.data != step->dst.data;
+    }
+    return streams;
 }
 
 void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values) {
@@ -91,16 +104,13 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
     blocks.dst = lt_block_of_view(dst, region->first, row_axis, column_axis);
     blocks.values = turn ? lt_block_transposed(values) : values;
     blocks.move = LT_KERNELS(lt_block_kernels);
-    if (step->program.n_stages == 0 && values.data && is_float_rows(blocks.dst) &&
+    blocks.streams = columns >= MIN_STREAMED_RUN && is_float_rows(blocks.dst) && values.data != blocks.dst.data &&
+                     lt_cpu_streams_results(step);
+    if (step->program.n_stages == 0 && !blocks.streams && values.data && is_float_rows(blocks.dst) &&
         !is_transposed(blocks.values, rows)) {
         if (values.data != blocks.dst.data) {
             blocks.move->load((float *)blocks.dst.data, blocks.dst.stride / FLOAT_SIZE, blocks.values, rows, columns);
         }
-        return;
-    }
-    if (step->program.n_stages == 0 && values.data && is_float_rows(lt_block_transposed(blocks.values))) {
-        blocks.move->store(lt_block_transposed(blocks.dst), (const float *)values.data, blocks.values.step / FLOAT_SIZE,
-                           columns, rows);
         return;
     }
 

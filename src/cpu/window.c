@@ -19,8 +19,7 @@ struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64
         layout.tap_step[axis] = size * (layout.by_tap[axis] ? results[axis] : dilation);
         size *= layout.by_tap[axis] ? pieces : whole;
     }
-    // An odd number of cache lines between planes spreads them over the cache's sets.
-    size = size >= 64 ? (lt_div_up(size, 16) | 1) * 16 : size;
+    size = size >= 64 ? lt_odd_lines(size) : size;
     layout.tap_step[2] = layout.channels_last ? 1 : size;
     layout.result_step[3] = size * (layout.channels_last ? 1 : taps[2]);
     layout.floats = layout.result_step[3] * results[3];

@@ -26,18 +26,30 @@ LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_b
     }
 }
 
+// Keeps the compiler from making each of a square's addresses a variable of its own, which it would then spill.
+LT_INLINE char *advanced(char *address, int64_t bytes) {
+    address += bytes;
+    __asm__("" : "+r"(address));
+    return address;
+}
+
 LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, struct lt_block from,
                                 enum ggml_type from_type, int64_t rows, int64_t columns) {
     vf v[LT_LANES];
     LT_UNROLL
     for (int i = 0; i < LT_LANES; i++) {
-        v[i] = i < columns ? v_load_as(from_type, from.data + i * from.step, rows) : v_set(0);
+        v[i] = v_set(0);
+        if (i < columns) {
+            v[i] = v_in_register(v_load_as(from_type, from.data, rows));
+            from.data = advanced(from.data, from.step);
+        }
     }
     v_transpose(v);
     LT_UNROLL
     for (int i = 0; i < LT_LANES; i++) {
         if (i < rows) {
-            v_store_as(to_type, to.data + i * to.stride, v[i], columns);
+            v_store_as(to_type, to.data, v[i], columns);
+            to.data = advanced(to.data, to.stride);
         }
     }
 }
@@ -165,4 +177,19 @@ static void store(struct lt_block to, const float *from, int64_t pitch, int64_t 
     FOR_EACH_TYPE(STORE)
 }
 
-const struct lt_block_kernels LT_FOR_ISA(lt_block_kernels) = {load, store};
+static void stream(struct lt_block to, const float *from, int64_t pitch, int64_t rows, int64_t columns) {
+    const int64_t line = LT_CACHE_LINE / FLOAT_SIZE;
+    for (int64_t row = 0; row < rows; row++, to.data += to.stride, from += pitch) {
+        float *out = (float *)to.data;
+        const int64_t begin = lt_min(columns, (int64_t)((0 - (uintptr_t)out) % LT_CACHE_LINE) / FLOAT_SIZE);
+        const int64_t end = columns - (columns - begin) % line;
+        copy_rows(to, GGML_TYPE_F32, lt_block_of_floats(from, 0), GGML_TYPE_F32, 1, begin);
+        for (int64_t i = begin; i < end; i += LT_LANES) {
+            v_stream(out + i, v_load(from + i));
+        }
+        copy_rows(lt_block_at(to, 0, end), GGML_TYPE_F32, lt_block_of_floats(from + end, 0), GGML_TYPE_F32, 1,
+                  columns - end);
+    }
+}
+
+const struct lt_block_kernels LT_FOR_ISA(lt_block_kernels) = {load, store, stream};

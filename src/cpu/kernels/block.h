@@ -36,6 +36,8 @@ static inline struct lt_block lt_block_of_view(const struct lt_view *view, const
 struct lt_block_kernels {
     void (*load)(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns);
     void (*store)(struct lt_block to, const float *from, int64_t pitch, int64_t rows, int64_t columns);
+    // `store` to contiguous F32 rows, past the cache. Other threads see it after the atomic operation that ends a task.
+    void (*stream)(struct lt_block to, const float *from, int64_t pitch, int64_t rows, int64_t columns);
 };
 
 LT_DECLARE_KERNELS(lt_block_kernels);

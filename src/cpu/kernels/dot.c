@@ -20,7 +20,7 @@ LT_INLINE void step(const struct group *group, int64_t k, int64_t n, enum ggml_t
     vf streamed[STREAMS];
     LT_UNROLL
     for (int i = 0; i < STREAMS; i++) {
-        streamed[i] = v_load_as(type, group->streams[i] + offset, n);
+        streamed[i] = v_in_register(v_load_as(type, group->streams[i] + offset, n));
         if (LT_LANES > 4) {
             __builtin_prefetch((const void *)((uintptr_t)group->streams[i] + (uintptr_t)offset + group->prefetch), 0,
                                2); // NOLINT(performance-no-int-to-ptr): may run past its array

@@ -103,6 +103,9 @@ LT_INLINE void all_tiles(const struct lt_tiles *tiles, enum mode mode) {
         rows = left > LT_TILE_ROWS && left < LT_TILE_ROWS + 3 ? 4 : lt_min(left, LT_TILE_ROWS);
         for (int64_t lane = 0; lane < tiles->lanes; lane += PANEL_WIDTH, fetched += tiles->depth * LT_CACHE_LINE) {
             const struct position at = {row, lane, fetched < tiles->prefetch_bytes ? tiles->prefetch + fetched : NULL};
+            if (tiles->later) {
+                lt_prefetch_some(tiles->later);
+            }
 #define CASE(n)                           \
     case n:                               \
         tile_of_rows(tiles, at, mode, n); \

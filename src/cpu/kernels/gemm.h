@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cpu/kernels/block.h"
+#include "cpu/prefetch.h"
 
 #define LT_TILE_ROWS 6
 
@@ -27,6 +28,7 @@ struct lt_tiles {
     // Memory that the caller needs next, fetched a line at a time as the work goes on.
     const char *prefetch;
     int64_t prefetch_bytes;
+    struct lt_prefetch *later; // the same for scattered memory that is needed after that; or NULL
 };
 
 struct lt_gemm_kernels {

@@ -37,6 +37,25 @@ LT_INLINE vf v_load(const float *from) {
     return value;
 }
 
+// Makes the compiler load a value once, where it would repeat the load in each instruction that uses it.
+LT_INLINE vf v_in_register(vf value) {
+#if defined(__AVX2__) && (LT_LANES == 8 || defined(__AVX512F__))
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
+// A store to an aligned address that does not first read the line into the cache, where the CPU has one.
+LT_INLINE void v_stream(float *to, vf value) {
+#if defined(__AVX512F__) && LT_LANES == 16
+    _mm512_stream_ps(to, value);
+#elif LT_LANES == 8
+    _mm256_stream_ps(to, value);
+#else
+    v_store(to, value);
+#endif
+}
+
 LT_INLINE vf v_iota(void) {
     static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return v_load(lanes);

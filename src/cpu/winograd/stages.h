@@ -1,0 +1,40 @@
+// The stages of a Winograd convolution that go between tensors of any layout and transformed arrays.
+#pragma once
+
+#include "cpu/kernels/winograd.h"
+#include "cpu/prefetch.h"
+#include "plan/step.h"
+
+// Images are moved in rectangles of at most this many tiles, which suit the first-level cache.
+#define LT_WINOGRAD_PATCH_TILES 32
+#define LT_WINOGRAD_STAGING_FLOATS ((int64_t)LT_WINOGRAD_POSITIONS * LT_WINOGRAD_PATCH_TILES * LT_WINOGRAD_GROUP)
+
+struct lt_winograd {
+    const struct lt_step *step;
+    struct lt_step flat; // the same, with the rows of each result image joined into one where they can be
+    bool is_flat;
+    int64_t tiles_x, tiles_y;
+};
+
+// Of channels, of filters, or of tiles, which are numbered along x, then y, then the batch.
+struct lt_span {
+    int64_t first, count;
+};
+
+void lt_winograd_init(struct lt_winograd *conv, const struct lt_step *step);
+// As taps[channel][9][width], with zeros past the last filter.
+void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
+                             int64_t width, float *taps);
+void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+                            float *staging, struct lt_winograd_tiles out);
+// Returns whether all the results are finite.
+bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
+                             float *staging, struct lt_winograd_tiles sums);
+
+// Queue what each of the three will touch, unless the tensor is small enough to be in the cache already.
+void lt_winograd_prefetch_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
+                               struct lt_prefetch *queue);
+void lt_winograd_prefetch_load(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+                               struct lt_prefetch *queue);
+void lt_winograd_prefetch_store(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
+                                struct lt_prefetch *queue);
