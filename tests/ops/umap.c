@@ -32,7 +32,8 @@ static void clusters_come_apart_in_any_number_of_components(void **state) {
         params.metric = i == 3 ? LATHE_METRIC_COSINE : LATHE_METRIC_EUCLIDEAN;
         float *embedding = embed(test->backend, &(struct lathe_matrix){values, 300, 20}, &params);
         const struct lathe_matrix placed = {embedding, 300, components[i]};
-        assert_true(points_cluster_accuracy(&placed, &placed, 6) > 0.98);
+        // On a line, points cannot pass a cluster that is in their way.
+        assert_true(points_cluster_accuracy(&placed, &placed, 6) > (components[i] == 1 ? 0.9 : 0.99));
         free(embedding);
     }
     free(values);
