@@ -122,7 +122,7 @@ GGML_API ggml_opt_result_t ggml_opt_result_init(void);
 GGML_API void ggml_opt_result_free(ggml_opt_result_t result);
 GGML_API void ggml_opt_result_reset(ggml_opt_result_t result);
 GGML_API void ggml_opt_result_ndata(ggml_opt_result_t result, int64_t *ndata);
-// The mean over the points, or the total for GGML_OPT_LOSS_TYPE_SUM.
+// The mean over the points, or for GGML_OPT_LOSS_TYPE_SUM the total, with the deviation of one batch's loss.
 GGML_API void ggml_opt_result_loss(ggml_opt_result_t result, double *loss, double *unc);
 // One class for each point.
 GGML_API void ggml_opt_result_pred(ggml_opt_result_t result, int32_t *pred);
@@ -143,6 +143,7 @@ typedef void (*ggml_opt_epoch_callback)(bool train, ggml_opt_context_t opt_ctx, 
                                         ggml_opt_result_t result, int64_t ibatch, int64_t ibatch_max,
                                         int64_t t_start_us);
 // Trains on the points before idata_split (all, if negative) and evaluates the rest. Results and callbacks may be NULL.
+// Without a callback of your own, a GPU works some batches ahead of the results.
 GGML_API void ggml_opt_epoch(ggml_opt_context_t opt_ctx, ggml_opt_dataset_t dataset, ggml_opt_result_t result_train,
                              ggml_opt_result_t result_eval, int64_t idata_split, ggml_opt_epoch_callback callback_train,
                              ggml_opt_epoch_callback callback_eval);

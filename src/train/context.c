@@ -83,6 +83,7 @@ void ggml_opt_free(ggml_opt_context_t opt_ctx) {
         ggml_free(opt_ctx->graph_ctx);
     }
     ggml_backend_buffer_free(opt_ctx->state_buffers);
+    ggml_backend_buffer_free(opt_ctx->pinned);
     ggml_free(opt_ctx->state_ctx);
     lt_free(opt_ctx->parameters);
     lt_free(opt_ctx->unplaced);

@@ -142,7 +142,7 @@ int64_t lt_dataset_batch_size(const struct ggml_opt_dataset *dataset, const stru
 }
 
 static bool deliver(struct ggml_opt_dataset *dataset, const struct ggml_tensor *from, struct ggml_tensor *to,
-                    int64_t first, int64_t count) {
+                    int64_t first, int64_t count, ggml_backend_t backend, char *pinned) {
     if (columns_in(from, to) != count) {
         char text[2][LT_DESCRIPTION_SIZE];
         return lt_fail("%s does not hold %" PRId64 " points of the dataset's %s", lt_describe(to, text[0]), count,
@@ -152,6 +152,11 @@ static bool deliver(struct ggml_opt_dataset *dataset, const struct ggml_tensor *
     if (!lt_check_range("ggml_opt_dataset_get_batch", to, 0, bytes)) {
         return false;
     }
+    if (backend) {
+        gather(dataset, from, pinned, first, count);
+        ggml_backend_tensor_set_async(backend, to, pinned, 0, bytes);
+        return true;
+    }
     char *memory = lt_is_host_buffer(lt_buffer_of(to)) ? to->data : lt_scratch_reserve(&dataset->staging, bytes);
     if (memory) {
         gather(dataset, from, memory, first, count);
@@ -160,11 +165,12 @@ static bool deliver(struct ggml_opt_dataset *dataset, const struct ggml_tensor *
 }
 
 bool lt_dataset_copy(struct ggml_opt_dataset *dataset, struct ggml_tensor *inputs, struct ggml_tensor *labels,
-                     int64_t first) {
+                     int64_t first, ggml_backend_t backend, char *pinned) {
     const int64_t count = lt_dataset_batch_size(dataset, inputs);
     return count > 0 && check_batch(dataset, first, count, labels != NULL) &&
-           deliver(dataset, dataset->data, inputs, first, count) &&
-           (!labels || deliver(dataset, dataset->labels, labels, first, count));
+           deliver(dataset, dataset->data, inputs, first, count, backend, pinned) &&
+           (!labels || deliver(dataset, dataset->labels, labels, first, count, backend,
+                               backend ? pinned + ggml_nbytes(inputs) : NULL));
 }
 
 // Negative for a batch that cannot lie in the dataset.
@@ -176,7 +182,7 @@ void ggml_opt_dataset_get_batch(ggml_opt_dataset_t dataset, struct ggml_tensor *
                                 struct ggml_tensor *labels_batch, int64_t ibatch) {
     const int64_t count = lt_dataset_batch_size(dataset, data_batch);
     if (count > 0) {
-        lt_dataset_copy(dataset, data_batch, labels_batch, first_point(dataset, ibatch, count));
+        lt_dataset_copy(dataset, data_batch, labels_batch, first_point(dataset, ibatch, count), NULL, NULL);
     }
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "run/backend.h"
 #include "train/opt.h"
 
 void ggml_opt_prepare_alloc(ggml_opt_context_t opt_ctx, struct ggml_context *ctx_compute, struct ggml_cgraph *gf,
@@ -88,64 +89,97 @@ static void read_back(const struct ggml_opt_context *opt, struct ggml_tensor *te
     ggml_backend_tensor_get_async(backend, tensor, to, 0, ggml_nbytes(tensor));
 }
 
-// The transfers are queued with the graph, so that a device is waited for only once. `batch` may be NULL.
-static enum ggml_status run(struct ggml_opt_context *opt, struct lt_batch_result *batch, int32_t *predictions) {
+size_t lt_opt_exchange_bytes(const struct ggml_opt_context *opt) {
+    return sizeof(struct lt_exchange) + (opt->model.pred ? ggml_nbytes(opt->model.pred) : 0);
+}
+
+void *lt_opt_pinned(struct ggml_opt_context *opt, size_t bytes) {
+    if (ggml_backend_buffer_get_size(opt->pinned) < bytes) {
+        ggml_backend_t backend = ggml_backend_sched_get_backend(opt->settings.backend_sched, 0);
+        ggml_backend_buffer_type_t type = ggml_backend_dev_host_buffer_type(ggml_backend_get_device(backend));
+        ggml_backend_buffer_free(opt->pinned);
+        opt->pinned = ggml_backend_buft_alloc_buffer(type ? type : ggml_backend_cpu_buffer_type(), bytes);
+    }
+    if (!opt->pinned) {
+        opt->ready = false;
+        opt->status = GGML_STATUS_ALLOC_FAILED;
+        return NULL;
+    }
+    return ggml_backend_buffer_get_base(opt->pinned);
+}
+
+static enum ggml_status queue(struct ggml_opt_context *opt, struct lt_exchange *exchange, bool wants_result) {
     ggml_backend_sched_t sched = opt->settings.backend_sched;
-    float values[LT_ADAMW_HYPERPARAMETERS];
     if (opt->phase == LT_PHASE_UPDATE) {
-        if (!ask_hyperparameters(opt, values)) {
+        if (!ask_hyperparameters(opt, exchange->hyperparameters)) {
             return GGML_STATUS_FAILED;
         }
-        ggml_backend_tensor_set_async(ggml_backend_sched_get_backend(sched, 0), opt->hyperparameters, values, 0,
-                                      ggml_nbytes(opt->hyperparameters));
+        ggml_backend_tensor_set_async(ggml_backend_sched_get_backend(sched, 0), opt->hyperparameters,
+                                      exchange->hyperparameters, 0, ggml_nbytes(opt->hyperparameters));
     }
     const enum ggml_status status = ggml_backend_sched_graph_compute_async(sched, opt->allocated);
-    float loss = NAN;
-    if (batch && status == GGML_STATUS_SUCCESS) {
-        read_back(opt, opt->model.loss, &loss);
-        if (predictions) {
-            read_back(opt, opt->model.pred, predictions);
-            read_back(opt, opt->model.ncorrect, &batch->n_correct);
+    exchange->loss = NAN;
+    if (wants_result && status == GGML_STATUS_SUCCESS) {
+        read_back(opt, opt->model.loss, &exchange->loss);
+        if (opt->model.pred) {
+            read_back(opt, opt->model.pred, exchange->predictions);
+            read_back(opt, opt->model.ncorrect, &exchange->n_correct);
         }
-    }
-    ggml_backend_sched_synchronize(sched);
-    if (batch) {
-        batch->loss = batch->loss_is_mean ? (double)loss * opt->settings.opt_period : loss;
     }
     return status;
 }
 
-static enum ggml_status evaluate(struct ggml_opt_context *opt, struct ggml_opt_result *result,
-                                 struct lt_batch_result *batch) {
-    if (!opt->ready) {
-        if (opt->status == GGML_STATUS_SUCCESS) {
-            lt_error("ggml_opt_eval: each evaluation needs ggml_opt_alloc first");
-        }
-        return GGML_STATUS_FAILED;
-    }
+bool lt_opt_queue(struct ggml_opt_context *opt, struct lt_exchange *exchange, bool wants_result) {
     opt->ready = false;
-    const struct lt_model *model = &opt->model;
-    batch->n_points = model->pred ? ggml_nelements(model->pred) : model->outputs->ne[1];
-    batch->loss_is_mean = opt->settings.loss_type != GGML_OPT_LOSS_TYPE_SUM;
-    int32_t *predictions = result && model->pred ? lt_result_reserve(result, batch->n_points) : NULL;
-    if (result && model->pred && !predictions) {
-        return GGML_STATUS_ALLOC_FAILED;
-    }
-    const enum ggml_status status = run(opt, result ? batch : NULL, predictions);
-    if (status == GGML_STATUS_SUCCESS && opt->phase != LT_PHASE_FORWARD) {
+    opt->status = queue(opt, exchange, wants_result);
+    if (opt->status == GGML_STATUS_SUCCESS && opt->phase != LT_PHASE_FORWARD) {
         opt->accumulated = (opt->accumulated + 1) % opt->settings.opt_period;
         opt->stale_sums = opt->phase == LT_PHASE_UPDATE;
         opt->updates += opt->phase == LT_PHASE_UPDATE;
     }
-    return status;
+    return opt->status == GGML_STATUS_SUCCESS;
+}
+
+bool lt_opt_wait(struct ggml_opt_context *opt) {
+    ggml_backend_sched_t sched = opt->settings.backend_sched;
+    for (int i = 0; i < ggml_backend_sched_get_n_backends(sched); i++) {
+        const enum ggml_status status = lt_backend_wait(ggml_backend_sched_get_backend(sched, i));
+        opt->status = opt->status == GGML_STATUS_SUCCESS ? status : opt->status;
+    }
+    return opt->status == GGML_STATUS_SUCCESS;
+}
+
+void lt_opt_report(struct ggml_opt_context *opt, const struct lt_exchange *exchange, struct ggml_opt_result *result) {
+    if (!result) {
+        return;
+    }
+    struct lt_batch_result batch = {.loss = NAN, .loss_is_mean = opt->settings.loss_type != GGML_OPT_LOSS_TYPE_SUM};
+    if (exchange) {
+        const struct lt_model *model = &opt->model;
+        batch.n_points = model->pred ? ggml_nelements(model->pred) : model->outputs->ne[1];
+        batch.loss = (double)exchange->loss * (batch.loss_is_mean ? opt->settings.opt_period : 1);
+        batch.predictions = model->pred ? exchange->predictions : NULL;
+        batch.n_correct = model->pred ? exchange->n_correct : 0;
+    }
+    if (!lt_result_add(result, &batch)) {
+        opt->status = GGML_STATUS_ALLOC_FAILED;
+    }
 }
 
 void ggml_opt_eval(ggml_opt_context_t opt_ctx, ggml_opt_result_t result) {
-    struct lt_batch_result batch = {.loss = NAN, .n_correct = -1};
-    if (opt_ctx) {
-        opt_ctx->status = evaluate(opt_ctx, result, &batch);
+    if (!opt_ctx) {
+        if (result) {
+            lt_result_add(result, &(struct lt_batch_result){.loss = NAN});
+        }
+        return;
     }
-    if (result) {
-        lt_result_add(result, &batch);
+    if (!opt_ctx->ready && opt_ctx->status == GGML_STATUS_SUCCESS) {
+        lt_error("ggml_opt_eval: each evaluation needs ggml_opt_alloc first");
+        opt_ctx->status = GGML_STATUS_FAILED;
     }
+    struct lt_exchange *exchange = opt_ctx->ready ? lt_opt_pinned(opt_ctx, lt_opt_exchange_bytes(opt_ctx)) : NULL;
+    if (exchange) {
+        lt_opt_queue(opt_ctx, exchange, result != NULL);
+    }
+    lt_opt_report(opt_ctx, lt_opt_wait(opt_ctx) ? exchange : NULL, result);
 }

@@ -1,4 +1,4 @@
-// Loops over a dataset, and their progress bar.
+// The loop over epochs, and its progress bar.
 #include <inttypes.h>
 #include <math.h>
 
@@ -44,65 +44,6 @@ void ggml_opt_epoch_callback_progress_bar(bool train, ggml_opt_context_t opt_ctx
     (void)fprintf(stderr, " t=%s ETA=%s %s", format_duration(now - t_start_us, text[0]),
                   format_duration((now - t_start_us) / ibatch * (ibatch_max - ibatch), text[1]), last ? "\n" : "");
     (void)fflush(stderr);
-}
-
-// The part of an epoch that trains, or that evaluates.
-struct stretch {
-    bool train;
-    int64_t first, end; // points
-    ggml_opt_result_t result;
-    ggml_opt_epoch_callback callback;
-};
-
-static bool run_stretch(struct ggml_opt_context *opt, ggml_opt_dataset_t dataset, int64_t batch,
-                        struct stretch stretch) {
-    const int64_t start = ggml_time_us();
-    const int64_t n_batches = (stretch.end - stretch.first) / batch;
-    for (int64_t i = 0; i < n_batches; i++) {
-        ggml_opt_alloc(opt, stretch.train);
-        if (opt->ready && !lt_dataset_copy(dataset, opt->model.inputs, opt->model.labels, stretch.first + i * batch)) {
-            opt->ready = false;
-            opt->status = GGML_STATUS_FAILED;
-        }
-        ggml_opt_eval(opt, stretch.result);
-        if (opt->status != GGML_STATUS_SUCCESS) {
-            return false;
-        }
-        if (stretch.callback) {
-            stretch.callback(stretch.train, opt, dataset, stretch.result, i + 1, n_batches, start);
-        }
-    }
-    return true;
-}
-
-// The size of a batch, or 0.
-static int64_t check_epoch(const struct ggml_opt_context *opt, ggml_opt_dataset_t dataset, int64_t split) {
-    if (!opt->is_static) {
-        return lt_fail("ggml_opt_epoch: the context needs a static graph");
-    }
-    const int64_t batch = lt_dataset_batch_size(dataset, opt->model.inputs);
-    const int64_t n_points = ggml_opt_dataset_ndata(dataset);
-    if (batch > 0 && (split > n_points || (split > 0 && split < batch) || n_points < batch)) {
-        return lt_fail("ggml_opt_epoch: cannot train on %" PRId64 " of %" PRId64 " points in batches of %" PRId64,
-                       split, n_points, batch);
-    }
-    return batch;
-}
-
-void ggml_opt_epoch(ggml_opt_context_t opt_ctx, ggml_opt_dataset_t dataset, ggml_opt_result_t result_train,
-                    ggml_opt_result_t result_eval, int64_t idata_split, ggml_opt_epoch_callback callback_train,
-                    ggml_opt_epoch_callback callback_eval) {
-    if (!opt_ctx) {
-        return;
-    }
-    const int64_t n_points = ggml_opt_dataset_ndata(dataset);
-    const int64_t split = idata_split < 0 ? n_points : idata_split;
-    const int64_t batch = check_epoch(opt_ctx, dataset, split);
-    if (batch == 0) {
-        opt_ctx->status = GGML_STATUS_FAILED;
-    } else if (run_stretch(opt_ctx, dataset, batch, (struct stretch){true, 0, split, result_train, callback_train})) {
-        run_stretch(opt_ctx, dataset, batch, (struct stretch){false, split, n_points, result_eval, callback_eval});
-    }
 }
 
 // The points to train on, or 0.

@@ -38,6 +38,7 @@ struct ggml_opt_context {
     struct lt_parameter *parameters;
     size_t n_parameters, parameter_capacity;
     struct ggml_tensor *loss_seed, *hyperparameters;
+    ggml_backend_buffer_t pinned; // see lt_opt_pinned
 
     enum lt_phase phase;
     bool ready;          // allocated and not yet evaluated
@@ -56,20 +57,38 @@ bool lt_opt_build_static(struct ggml_opt_context *opt);
 // NULL for a tensor that no graph of the context had as a parameter.
 struct lt_parameter *lt_opt_find_parameter(const struct ggml_opt_context *opt, const struct ggml_tensor *tensor);
 
+// What the host and the device exchange for one batch, besides its data.
+struct lt_exchange {
+    float hyperparameters[LT_ADAMW_HYPERPARAMETERS];
+    float loss;
+    int64_t n_correct;
+    int32_t predictions[];
+};
+
+size_t lt_opt_exchange_bytes(const struct ggml_opt_context *opt);
+// Host memory that the first back end transfers without a wait, valid until the next call. NULL fails the context.
+void *lt_opt_pinned(struct ggml_opt_context *opt, size_t bytes);
+// The parts of ggml_opt_eval. Several batches may be queued before one wait. Each returns whether the status is good.
+bool lt_opt_queue(struct ggml_opt_context *opt, struct lt_exchange *exchange, bool wants_result);
+bool lt_opt_wait(struct ggml_opt_context *opt);
+// `exchange` is NULL for a batch that failed, and `result` may be.
+void lt_opt_report(struct ggml_opt_context *opt, const struct lt_exchange *exchange, struct ggml_opt_result *result);
+
 // One evaluation's share of a result.
 struct lt_batch_result {
     int64_t n_points;
     double loss;
     bool loss_is_mean;
-    int64_t n_correct; // negative without predictions
+    const int32_t *predictions; // or NULL
+    int64_t n_correct;
 };
 
-// Where the next `count` predictions go, or NULL when memory runs out.
-int32_t *lt_result_reserve(struct ggml_opt_result *result, int64_t count);
-void lt_result_add(struct ggml_opt_result *result, const struct lt_batch_result *batch);
+// False when memory for the predictions runs out.
+bool lt_result_add(struct ggml_opt_result *result, const struct lt_batch_result *batch);
 
 // How many of the dataset's points a tensor holds, or 0 after reporting that it does not fit them.
 int64_t lt_dataset_batch_size(const struct ggml_opt_dataset *dataset, const struct ggml_tensor *inputs);
-// Copies a batch that starts at any point.
+// Copies a batch that starts at any point. With a back end, the copy is queued there, through `pinned`, which has room
+// for both tensors.
 bool lt_dataset_copy(struct ggml_opt_dataset *dataset, struct ggml_tensor *inputs, struct ggml_tensor *labels,
-                     int64_t first);
+                     int64_t first, ggml_backend_t backend, char *pinned);
