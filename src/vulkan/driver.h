@@ -14,9 +14,12 @@ bool lt_vk_memory_budget(const struct lt_vk_device *device, size_t *available);
 bool lt_vk_create_block(struct lt_vk_device *device, struct lt_vk_block *block);
 void lt_vk_destroy_block(struct lt_vk_device *device, struct lt_vk_block *block);
 
-// Compiled on first use and kept.
-const struct lt_vk_pipeline *lt_vk_pipeline(struct lt_vk_device *device, const char *shader,
-                                            const uint32_t constants[LT_VK_CONSTANTS]);
+// The same object for the same arguments, which lasts as long as the device.
+struct lt_vk_pipeline *lt_vk_pipeline(struct lt_vk_device *device, const char *shader,
+                                      const uint32_t constants[LT_VK_CONSTANTS]);
+
+// Compiles those that need it, on all cores. Overwrites the array.
+bool lt_vk_compile(struct lt_vk_device *device, struct lt_vk_pipeline **pipelines, size_t count);
 
 // A dispatch, or a part of one, that is within the device's limits.
 struct lt_vk_launch {

@@ -71,7 +71,7 @@ void lt_vk_dispatch(struct lt_vk_recorder *recorder, const struct lt_vk_dispatch
     uint32_t constants[LT_VK_CONSTANTS];
     memcpy(constants, dispatch->constants, sizeof constants);
     constants[0] = constants[0] ? constants[0] : LT_VK_GROUP;
-    const struct lt_vk_pipeline *pipeline = lt_vk_pipeline(recorder->device, dispatch->shader, constants);
+    struct lt_vk_pipeline *pipeline = lt_vk_pipeline(recorder->device, dispatch->shader, constants);
     if (!pipeline || !make_room(recorder)) {
         recorder->status = pipeline ? GGML_STATUS_ALLOC_FAILED : GGML_STATUS_FAILED;
         return;

@@ -4,7 +4,7 @@
 #include "vulkan/driver.h"
 
 struct lt_vk_entry {
-    const struct lt_vk_pipeline *pipeline;
+    struct lt_vk_pipeline *pipeline;
     struct lt_kernel *kernel;
     size_t params_offset;
     size_t first_range; // its writes, then its reads

@@ -77,6 +77,16 @@ static bool add_entry(struct encoder *encoder, const struct lt_vk_entry *entry, 
     return true;
 }
 
+static bool compile(const struct lt_vk_recorder *recorder) {
+    struct lt_vk_pipeline **pipelines = lt_alloc(recorder->n_entries, sizeof(void *));
+    for (size_t i = 0; pipelines && i < recorder->n_entries; i++) {
+        pipelines[i] = recorder->entries[i].pipeline;
+    }
+    const bool compiled = pipelines && lt_vk_compile(recorder->device, pipelines, recorder->n_entries);
+    lt_free(pipelines);
+    return compiled;
+}
+
 static bool encode(const struct lt_vk_recorder *recorder, struct encoder *encoder) {
     struct lt_vk_recording *recording = encoder->recording;
     recording->kernels = lt_alloc(recorder->n_entries, sizeof(void *));
@@ -127,7 +137,7 @@ bool lt_vk_play_new(struct lt_vk_recorder *recorder, struct lt_vk_recording *rec
         return true;
     }
     struct encoder encoder = {.device = recorder->device, .recording = recording, .timed = recorder->timed};
-    const bool played = encode(recorder, &encoder) && lt_vk_play(recorder->device, recording) &&
+    const bool played = compile(recorder) && encode(recorder, &encoder) && lt_vk_play(recorder->device, recording) &&
                         (!recorder->timed || report_times(recorder, &encoder));
     lt_free(encoder.launches);
     return played;

@@ -5,9 +5,10 @@ enum {
     TYPE_CONSTANTS = LT_VK_OWN_CONSTANTS, // dst, then the sources
     STAGE_CONSTANTS = TYPE_CONSTANTS + 1 + LT_MAX_SOURCES,
     WIDE_CONSTANT = STAGE_CONSTANTS + LT_MAX_STAGES,
+    WHOLE_QUADS_CONSTANT,
     ABSENT_TYPE = 255,
 };
-_Static_assert(WIDE_CONSTANT < LT_VK_CONSTANTS, "a step's constants fit");
+_Static_assert(WHOLE_QUADS_CONSTANT < LT_VK_CONSTANTS, "a step's constants fit");
 
 struct shader_view {
     uint64_t data;
@@ -58,6 +59,22 @@ static uint32_t describe(const struct lt_view *view, struct shader_view *describ
     return view->type;
 }
 
+static bool whole_quads(const struct lt_view *view) {
+    return !view->data || (lt_is_float_type(view->type) && lt_vk_has_quads(view) && view->ne[0] % 4 == 0);
+}
+
+bool lt_vk_all_whole_quads(const struct lt_step *step) {
+    bool whole = whole_quads(&step->dst);
+    for (int i = 0; i < LT_MAX_SOURCES; i++) {
+        whole = whole && whole_quads(&step->src[i]);
+    }
+    for (int i = 0; i < step->program.n_stages; i++) {
+        const struct lt_view *operand = &step->program.stages[i].operand;
+        whole = whole && (operand->nb[0] == 0 || whole_quads(operand));
+    }
+    return whole;
+}
+
 void lt_vk_dispatch_step(struct lt_vk_recorder *recorder, const struct lt_step *step,
                          const struct lt_vk_dispatch *dispatch) {
     struct lt_vk_dispatch full = *dispatch;
@@ -70,10 +87,12 @@ void lt_vk_dispatch_step(struct lt_vk_recorder *recorder, const struct lt_step *
     for (int i = 0; i < step->program.n_stages; i++) {
         const struct lt_stage *stage = &step->program.stages[i];
         const uint32_t type = describe(&stage->operand, &params.operands[i], full.reads, wide);
-        full.constants[STAGE_CONSTANTS + i] = (stage->formula + 1U) << 16 | (stage->swapped ? 256U : 0U) | type;
+        full.constants[STAGE_CONSTANTS + i] =
+            (stage->formula + 1U) << 16 | (stage->operand.nb[0] == 0 ? 512U : 0U) | (stage->swapped ? 256U : 0U) | type;
         params.pq[i][0] = stage->p;
         params.pq[i][1] = stage->q;
     }
+    full.constants[WHOLE_QUADS_CONSTANT] = lt_vk_all_whole_quads(step);
     memcpy(params.ints, step->ints, sizeof params.ints);
     memcpy(params.floats, step->floats, sizeof params.floats);
     if (dispatch->params_size) {

@@ -12,3 +12,5 @@ void lt_vk_record_step(struct lt_vk_recorder *recorder, const struct lt_step *st
 
 // Whether every four neighbours along axis 0, from a multiple of 4, can be reached by one aligned access.
 bool lt_vk_has_quads(const struct lt_view *view);
+// The value of WHOLE_QUADS in shaders/step.glsl.
+bool lt_vk_all_whole_quads(const struct lt_step *step);

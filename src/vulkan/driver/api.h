@@ -101,7 +101,8 @@ struct lt_vk_block_handles {
 
 struct lt_vk_pipeline {
     VkPipeline handle;
-    const char *shader;
+    VkResult result; // VK_NOT_READY before it is compiled, and VK_INCOMPLETE meanwhile
+    const struct lt_vk_shader *shader;
     uint32_t constants[LT_VK_CONSTANTS];
     struct lt_vk_pipeline *next;
 };

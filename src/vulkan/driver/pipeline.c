@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/os.h"
+#include "base/pool.h"
 #include "vulkan/driver/api.h"
 #include "vulkan/shaders.h"
 
@@ -48,11 +50,12 @@ static VkResult compile(const struct lt_vk_device *device, const struct lt_vk_sh
     return result;
 }
 
-const struct lt_vk_pipeline *lt_vk_pipeline(struct lt_vk_device *device, const char *shader,
-                                            const uint32_t constants[LT_VK_CONSTANTS]) {
+struct lt_vk_pipeline *lt_vk_pipeline(struct lt_vk_device *device, const char *shader,
+                                      const uint32_t constants[LT_VK_CONSTANTS]) {
     struct lt_vk_pipeline **bucket = &device->driver->pipelines[bucket_of(shader, constants)];
-    for (const struct lt_vk_pipeline *known = *bucket; known; known = known->next) {
-        if (memcmp(known->constants, constants, sizeof known->constants) == 0 && strcmp(known->shader, shader) == 0) {
+    for (struct lt_vk_pipeline *known = *bucket; known; known = known->next) {
+        if (memcmp(known->constants, constants, sizeof known->constants) == 0 &&
+            strcmp(known->shader->name, shader) == 0) {
             return known;
         }
     }
@@ -65,14 +68,44 @@ const struct lt_vk_pipeline *lt_vk_pipeline(struct lt_vk_device *device, const c
     if (!pipeline) {
         return NULL;
     }
-    *pipeline = (struct lt_vk_pipeline){.shader = code->name, .next = *bucket};
+    *pipeline = (struct lt_vk_pipeline){.shader = code, .result = VK_NOT_READY, .next = *bucket};
     memcpy(pipeline->constants, constants, sizeof pipeline->constants);
-    char action[96];
-    snprintf(action, sizeof action, "compile the shader %s", shader);
-    if (!lt_vk_check(device, compile(device, code, pipeline), action)) {
-        lt_free(pipeline);
-        return NULL;
-    }
     *bucket = pipeline;
     return pipeline;
+}
+
+struct compilation {
+    const struct lt_vk_device *device;
+    struct lt_vk_pipeline **pipelines;
+};
+
+static void compile_task(void *job, int64_t task, int worker) {
+    (void)worker;
+    const struct compilation *compilation = job;
+    struct lt_vk_pipeline *pipeline = compilation->pipelines[task];
+    pipeline->result = compile(compilation->device, pipeline->shader, pipeline);
+}
+
+bool lt_vk_compile(struct lt_vk_device *device, struct lt_vk_pipeline **pipelines, size_t count) {
+    size_t n_new = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (pipelines[i]->result != VK_SUCCESS && pipelines[i]->result != VK_INCOMPLETE) {
+            pipelines[i]->result = VK_INCOMPLETE;
+            pipelines[n_new++] = pipelines[i];
+        }
+    }
+    struct lt_pool *pool = n_new > 0 ? lt_pool_new() : NULL;
+    if (pool) {
+        const int threads = (int)lt_min(lt_os_cores(), (int64_t)n_new);
+        lt_pool_run(pool, threads, (int64_t)n_new, compile_task, &(struct compilation){device, pipelines});
+        lt_pool_free(pool);
+    }
+    bool compiled = true;
+    for (size_t i = 0; i < n_new; i++) {
+        char action[96];
+        snprintf(action, sizeof action, "compile the shader %s", pipelines[i]->shader->name);
+        pipelines[i]->result = pool ? pipelines[i]->result : VK_ERROR_OUT_OF_HOST_MEMORY;
+        compiled = compiled && lt_vk_check(device, pipelines[i]->result, action);
+    }
+    return compiled;
 }

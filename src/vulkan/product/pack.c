@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "vulkan/steps.h"
+#include "vulkan/product/divisor.h"
 
 // Rows with more steps than this are too few, or too long, for a workgroup to find each one's peak.
 #define LONG_ROW 512
@@ -16,78 +16,89 @@ int64_t lt_vk_packed_steps(const struct lt_vk_operand *operand, enum lt_vk_forma
     return lt_div_up(channels, lt_vk_slab_channels(format)) * operand->taps[0] * operand->taps[1];
 }
 
-static bool has_whole_quads(const struct lt_view *view) {
-    return lt_vk_has_quads(view) && view->ne[0] % 4 == 0;
-}
-
-// An array with the largest magnitude of each item.
-static char *find_peaks(struct lt_vk_recorder *recorder, const struct lt_view *view) {
-    static struct lt_kernel kernel = {.name = "vulkan.pack.peak"};
-    struct lt_step step = {.src = {*view}};
-    struct lt_view *item = &step.src[0];
-    if (lt_is_float_type(view->type)) {
-        item->ne[3] = 1;
-        lt_views_simplify(&item, 1);
-        item->ne[3] = view->ne[3];
-        item->nb[3] = view->nb[3];
-    }
-    const int64_t quads = lt_div_up(item->ne[0], 4) * item->ne[1] * item->ne[2];
-    const int64_t most_groups = lt_div_up(8 * (int64_t)lt_vk_info(recorder)->cores, item->ne[3]);
-    const size_t bytes = (size_t)item->ne[3] * sizeof(float);
-    const struct {
-        char *peaks;
-        int64_t quads_per_group;
-    } params = {lt_vk_scratch(recorder, bytes), lt_round_up(lt_div_up(quads, most_groups), 4L * LT_VK_GROUP)};
-    struct lt_vk_dispatch dispatch = {.shader = "peak",
-                                      .kernel = &kernel,
-                                      .constants = {0, true},
-                                      .groups = {lt_div_up(item->ne[3], LT_VK_GROUP)},
-                                      .params = &params,
-                                      .params_size = sizeof params,
-                                      .writes = {lt_vk_range(params.peaks, bytes)}};
-    // Clearing reads nothing, so it moves ahead of the steps before it and costs no barrier.
-    lt_vk_dispatch_step(recorder, &(struct lt_step){.ints = {(int32_t)item->ne[3]}}, &dispatch);
-    dispatch.constants[1] = false;
-    dispatch.constants[2] = has_whole_quads(item);
-    dispatch.groups[0] = lt_div_up(quads, params.quads_per_group);
-    dispatch.groups[1] = item->ne[3];
-    lt_vk_dispatch_step(recorder, &step, &dispatch);
-    return params.peaks;
-}
+enum scaling {
+    UNSCALED,
+    BY_ROW, // a workgroup reads whole rows, and scales each by its peak
+    // An item is too large for a workgroup. A first pass packs with a scale that suits most data, and finds the items'
+    // peaks as it goes; a second packs again only the items that this scale does not suit.
+    GUESSED,
+    CORRECTED,
+};
 
 struct pack_params {
     char *packed, *scales, *peaks;
-    int32_t extent[2], taps[2], folded[2];
-    int32_t rows, steps, steps_per_group;
+    struct lt_vk_divisor extent[2], taps[2], folded[2];
+    int32_t rows, steps, steps_per_group, row_groups;
 };
+
+// It reads nothing, so it moves ahead of the steps before it and costs no barrier.
+static struct lt_range clear_peaks(struct lt_vk_recorder *recorder, char **peaks, int64_t count) {
+    static struct lt_kernel kernel = {.name = "vulkan.pack.clear"};
+    *peaks = lt_vk_scratch(recorder, (size_t)count * sizeof(float));
+    const struct {
+        char *words;
+        int64_t count;
+    } params = {*peaks, count};
+    const struct lt_vk_dispatch dispatch = {.shader = "clear_peaks",
+                                            .kernel = &kernel,
+                                            .groups = {lt_div_up(count, LT_VK_GROUP)},
+                                            .params = &params,
+                                            .params_size = sizeof params,
+                                            .writes = {lt_vk_range(*peaks, (size_t)count * sizeof(float))}};
+    lt_vk_dispatch(recorder, &dispatch);
+    return dispatch.writes[0];
+}
+
+// A workgroup has 4 invocations for each of `pairs` of rows and `lanes` of steps.
+struct pack_group {
+    uint32_t pairs, lanes;
+};
+
+static struct pack_group choose_group(const struct lt_vk_operand *operand, int64_t batches, uint32_t largest) {
+    // Where a row's channels lie apart, its neighbours fill the memory sectors, so a workgroup needs several rows.
+    const bool rows_lie_together = llabs(operand->view.nb[0]) == operand->view.unit || operand->taps[0] > 1;
+    const uint32_t fewest_pairs = rows_lie_together ? 1 : 8;
+    uint32_t lanes = 1;
+    while (lanes < batches && 2 * lanes * 4 * fewest_pairs <= largest) {
+        lanes *= 2;
+    }
+    return (struct pack_group){(uint32_t)lt_max(fewest_pairs, LT_VK_GROUP / 4 / lanes), lanes};
+}
 
 static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_operand *operand,
                           enum lt_vk_format format, struct pack_params params, struct lt_range written) {
-    static struct lt_kernel kernels[] = {{.name = "vulkan.pack.image"}, {.name = "vulkan.pack.filters"}};
-    const struct lt_view *view = &operand->view;
-    const bool whole_rows = format != LT_VK_FORMAT_F32 && !params.peaks;
+    static struct lt_kernel kernels[] = {
+        {.name = "vulkan.pack.image"}, {.name = "vulkan.pack.filters"}, {.name = "vulkan.pack.rescale"}};
+    const struct lathe_vulkan_info *info = lt_vk_info(recorder);
+    const bool long_items = operand->extent[0] * operand->extent[1] == 1 && params.steps > LONG_ROW;
+    const enum scaling scaling = format == LT_VK_FORMAT_F32              ? UNSCALED
+                                 : operand->scaled_by_item || long_items ? GUESSED
+                                                                         : BY_ROW;
     const int32_t batch = format == LT_VK_FORMAT_HALF ? 2 : 4;
-    // Where a row's channels lie apart, its neighbours fill the memory sectors, so a workgroup needs several rows.
-    const uint32_t fewest_pairs = llabs(view->nb[0]) == view->unit || params.taps[0] > 1 ? 1 : 8;
-    const uint32_t largest = whole_rows ? (uint32_t)lt_min(lt_vk_info(recorder)->max_invocations, 512) : LT_VK_GROUP;
-    uint32_t lanes = 1;
-    while ((int32_t)lanes * batch < params.steps && 2 * lanes * 4 * fewest_pairs <= largest) {
-        lanes *= 2;
-    }
-    const uint32_t pairs = (uint32_t)lt_max(fewest_pairs, LT_VK_GROUP / 4 / lanes);
-    params.steps_per_group = whole_rows ? params.steps : (int32_t)lanes * batch;
-    const struct lt_vk_dispatch dispatch = {
+    const uint32_t largest = scaling == BY_ROW ? (uint32_t)lt_min(info->max_invocations, 256) : LT_VK_GROUP;
+    const struct pack_group group = choose_group(operand, lt_div_up(params.steps, batch), largest);
+    params.steps_per_group = scaling == BY_ROW ? params.steps : (int32_t)group.lanes * batch;
+    params.row_groups = params.rows / (2 * (int32_t)group.pairs);
+    struct lt_step step = {.src = {operand->view}, .window = operand->window};
+    struct lt_vk_dispatch dispatch = {
         .shader = format == LT_VK_FORMAT_F32 ? "pack" : "pack_coopmat",
         .kernel = &kernels[operand->is_filter],
-        .constants = {pairs * 4 * lanes, format, operand->is_filter && format != LT_VK_FORMAT_F32, pairs,
-                      has_whole_quads(view), params.folded[0] * params.folded[1] > 1,
-                      params.taps[0] * params.taps[1] > 1, params.peaks != NULL},
-        .groups = {params.rows / (2 * pairs), lt_div_up(params.steps, params.steps_per_group)},
+        .constants = {group.pairs * 4 * group.lanes, format, operand->is_filter && format != LT_VK_FORMAT_F32,
+                      group.pairs, operand->view.ne[0] % lt_vk_slab_channels(format) == 0,
+                      step.window.size[0] * step.window.size[1] > 1, operand->taps[0] * operand->taps[1] > 1, scaling},
+        .groups = {params.row_groups, lt_div_up(params.steps, params.steps_per_group)},
         .params = &params,
         .params_size = sizeof params,
-        .reads = {lt_vk_range(params.peaks, params.peaks ? (size_t)view->ne[3] * sizeof(float) : 0)},
         .writes = {written}};
-    lt_vk_dispatch_step(recorder, &(struct lt_step){.src = {*view}, .window = operand->window}, &dispatch);
+    if (scaling == GUESSED) {
+        dispatch.writes[1] = clear_peaks(recorder, &params.peaks, operand->view.ne[3]);
+        lt_vk_dispatch_step(recorder, &step, &dispatch);
+        step.ints[0] = (int32_t)lt_div_up(dispatch.groups[0] * dispatch.groups[1], 6L * info->cores);
+        dispatch.groups[0] = lt_div_up(params.row_groups, step.ints[0]);
+        dispatch.constants[7] = CORRECTED;
+        dispatch.kernel = &kernels[2];
+    }
+    lt_vk_dispatch_step(recorder, &step, &dispatch);
 }
 
 struct lt_vk_packed lt_vk_pack(struct lt_vk_recorder *recorder, const struct lt_vk_operand *operand,
@@ -103,16 +114,13 @@ struct lt_vk_packed lt_vk_pack(struct lt_vk_recorder *recorder, const struct lt_
                                     : lt_vk_scratch(recorder, bytes);
     const struct lt_vk_packed packed = {data, data + data_bytes, lt_vk_range(data, bytes)};
     if (!ready) {
-        const bool long_items = operand->extent[0] * operand->extent[1] == 1 && steps > LONG_ROW;
-        const bool by_item = format != LT_VK_FORMAT_F32 && (operand->scaled_by_item || long_items);
-        const struct pack_params params = {.packed = packed.data,
-                                           .scales = packed.scales,
-                                           .peaks = by_item ? find_peaks(recorder, &operand->view) : NULL,
-                                           .extent = {(int32_t)operand->extent[0], (int32_t)operand->extent[1]},
-                                           .taps = {(int32_t)operand->taps[0], (int32_t)operand->taps[1]},
-                                           .folded = {size[0], size[1]},
-                                           .rows = (int32_t)rows,
-                                           .steps = (int32_t)steps};
+        struct pack_params params = {
+            .packed = packed.data, .scales = packed.scales, .rows = (int32_t)rows, .steps = (int32_t)steps};
+        for (int axis = 0; axis < 2; axis++) {
+            params.extent[axis] = lt_vk_divisor(operand->extent[axis]);
+            params.taps[axis] = lt_vk_divisor(operand->taps[axis]);
+            params.folded[axis] = lt_vk_divisor(size[axis]);
+        }
         dispatch_pack(recorder, operand, format, params, packed.range);
     }
     return packed;

@@ -31,7 +31,6 @@ static bool override(const char *name) {
 
 static struct lt_vk_tiling plain_tiling(const struct lathe_vulkan_info *info, const struct lt_vk_product *product) {
     uint32_t t[5] = {2, 2, product->rows > 64 && info->max_invocations >= 256 ? 16 : 8, 16, 1};
-    t[4] = info->shared_memory >= 32768 ? 2 : 1;
     const bool forced = override("X_PLAIN");
     for (int i = 0; i < 5 && forced; i++)
         t[i] = over[i];
@@ -49,7 +48,7 @@ static struct lt_vk_tiling plain_tiling(const struct lathe_vulkan_info *info, co
 static struct lt_vk_tiling matrix_tiling(const struct lt_vk_recorder *recorder, const struct lt_vk_product *product) {
     const struct lathe_vulkan_info *info = lt_vk_info(recorder);
     const bool direct = lt_vk_has_direct_fragments(recorder);
-    uint32_t t[5] = {product->rows > 32 ? 4 : 2, product->columns > 16 ? 2 : 1, product->rows > 64 ? 2 : 1, 4, 0};
+    uint32_t t[5] = {product->rows > 32 ? 4 : 2, product->columns > 16 ? 2 : 1, product->rows > 64 ? 2 : 1, 4, 1};
     if (!direct) {
         t[0] = info->subgroup_size >= 32 ? t[0] : 2;
         t[1] = info->subgroup_size >= 16 ? t[1] : 1;

@@ -29,7 +29,7 @@ void main() {
     bool right = rows.length() == 8 && columns.length() == 8 && sums.length() == 8;
     [[unroll]] for (int i = 0; i < 8; i++) {
         float expected = 0;
-        for (uint k = 0; k < 16; k++) {
+        [[dont_unroll]] for (uint k = 0; k < 16; k++) {
             expected += sample_at(group + i / 4 * 8, k) * sample_at(16 + quarter * 2 + i % 2 + i / 2 % 2 * 8, k);
         }
         right = right && row_of(sums, i / 4)[i % 4] == expected;

@@ -28,7 +28,8 @@ vec4 v_fma(vec4 a, vec4 b, vec4 c) {
 #include "math/formula_list.h"
 #include "math/formulas.h"
 
-// Each is (formula + 1) << 16 | swapped << 8 | the operand's type, or 0 past the last stage.
+// Each is (formula + 1) << 16 | the operand is constant along axis 0 << 9 | swapped << 8 | the operand's type, or 0
+// past the last stage.
 layout(constant_id = 30) const uint STAGE0 = 0;
 layout(constant_id = 31) const uint STAGE1 = 0;
 layout(constant_id = 32) const uint STAGE2 = 0;
@@ -46,14 +47,17 @@ vec4 apply_formula(uint formula, vec4 x, vec4 y, vec4 p, vec4 q) {
 
 // The program on the four results from `at` along axis 0 when `quad`, or else on the one result in each of `values`.
 vec4 run_program(vec4 values, ivec4 at, bool quad) {
+    if (STAGE0 == 0) {
+        return values;
+    }
     [[unroll]] for (int i = 0; i < 6; i++) {
         uint stage = i == 0 ? STAGE0 : i == 1 ? STAGE1 : i == 2 ? STAGE2 : i == 3 ? STAGE3 : i == 4 ? STAGE4 : STAGE5;
-        if (STAGE0 != 0 && stage != 0) {
+        if (stage != 0) {
             uint type = stage & 255u;
             vec4 operand = vec4(0);
             if (type != TYPE_ABSENT) {
-                operand = quad && step.operands[i].nb.x != 0 ? load4_at(type, step.operands[i], at)
-                                                             : vec4(load_at(type, step.operands[i], at));
+                operand = quad && (stage & 512u) == 0 ? load4_at(type, step.operands[i], at)
+                                                      : vec4(load_at(type, step.operands[i], at));
             }
             bool swapped = (stage & 256u) != 0;
             values = apply_formula((stage >> 16) - 1, swapped ? operand : values, swapped ? values : operand,

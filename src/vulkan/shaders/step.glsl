@@ -33,6 +33,8 @@ layout(constant_id = 28) const uint SRC3_TYPE = 0;
 layout(constant_id = 29) const uint SRC4_TYPE = 0;
 // Whether an offset or a count of elements needs more than 31 bits.
 layout(constant_id = 36) const bool WIDE = false;
+// Whether every view has quads and no partial one, but for operands that are constant along axis 0.
+layout(constant_id = 37) const bool WHOLE_QUADS = false;
 
 // The first two arguments of the functions below: load_at(SRC(0), at).
 #define DST DST_TYPE, step.dst
@@ -58,6 +60,9 @@ void store_at(uint type, View view, ivec4 at, float value) {
 // Four neighbours along axis 0, from a multiple of 4. Those past the row's end read as 0 and are not written.
 vec4 load4_at(uint type, View view, ivec4 at) {
     uint64_t address = address_of(view, at);
+    if (WHOLE_QUADS) {
+        return at.x < view.ne.x ? load_quad(type, address) : vec4(0);
+    }
     if (type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
         return load_quad(type, address);
     }
@@ -72,11 +77,11 @@ vec4 load4_at(uint type, View view, ivec4 at) {
 
 void store4_at(uint type, View view, ivec4 at, vec4 values) {
     uint64_t address = address_of(view, at);
-    if (type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
+    if (WHOLE_QUADS ? at.x < view.ne.x : type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
         store_quad(type, address, values);
         return;
     }
-    [[unroll]] for (int i = 0; i < 4; i++) {
+    [[unroll]] for (int i = 0; i < 4 && !WHOLE_QUADS; i++) {
         if (at.x + i < view.ne.x) {
             store(type, address + uint64_t(i * view.nb.x), values[i]);
         }

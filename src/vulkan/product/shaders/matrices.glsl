@@ -25,6 +25,10 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer Qu
     uvec4 at[];
 };
 
+layout(buffer_reference, scalar, buffer_reference_align = 4) readonly buffer Scales {
+    float at[];
+};
+
 // The first row and column of this subgroup's tile.
 ivec2 subgroup_corner() {
     ivec2 subgroup = ivec2(gl_SubgroupID % ROW_SUBGROUPS, gl_SubgroupID / ROW_SUBGROUPS);
@@ -39,22 +43,23 @@ uint filter_source(ivec2 corner, uint lane) {
 
 // `eighth` counts the tile's columns in eights.
 uint image_source(ivec2 corner, uint lane, int eighth) {
-    int group = int(lane) / 4;
-    return image_row(corner.y + eighth / 2 * 16 + group / 2 * 4 + eighth % 2 * 2 + group % 2) * 64 + lane % 4 * 16;
+    uint group = lane / 4;
+    return image_row(corner.y + eighth / 2 * 16 + eighth % 2 * 2 + int(group / 2 * 4 + group % 2)) * 64 + lane % 4 * 16;
 }
 
 // The scales of the four columns that a lane holds of a fragment.
 vec4 column_scales(ivec2 corner, uint lane, int fragment) {
     vec4 scales;
     UNROLLED(j, 4) {
-        scales[j] = Floats(step.image_scales).at[image_row(corner.y + fragment * 16 + int(lane) % 4 * 4 + j)];
+        uint column = column_index(corner.y + fragment * 16 + int(lane % 4) * 4 + j);
+        scales[j] = Scales(step.image_scales).at[HAS_TAPS ? divide(column, step.columns_per_scale) * step.pitch.z : column];
     }
     return scales;
 }
 
 // The same for the rows of two fragments.
 vec4 row_scales(ivec2 corner, uint lane, int pair) {
-    return Floats4(step.filter_scales).at[(first_filter() + corner.x) / 4 + pair * 8 + lane / 4];
+    return uintBitsToFloat(Quarters(step.filter_scales).at[(first_filter() + corner.x) / 4 + pair * 8 + lane / 4]);
 }
 
 // The smaller scale goes first, so that nothing overflows on the way to a finite result.
@@ -63,11 +68,9 @@ vec4 unscaled(vec4 sums, float row_scale, vec4 column_scales) {
     return result;
 }
 
-void finish_lane_block(mat4 sums, ivec2 corner, uint lane, int pair, int fragment) {
-    ivec2 at = corner + ivec2(pair * 32 + lane / 4 * 4, fragment * 16 + lane % 4 * 4);
-    if (at.x < step.rows && at.y < step.columns) {
-        finish_block(sums, at.x, at.y);
-    }
+// Blocks count by fragment of columns, then by pair of fragments of rows.
+ivec2 block_position(uint lane, int block) {
+    return ivec2(block / COLUMN_FRAGMENTS * 32 + lane / 4 * 4, block % COLUMN_FRAGMENTS * 16 + lane % 4 * 4);
 }
 
 #endif

@@ -5,17 +5,15 @@
 #include "step.glsl"
 
 // Four neighbours along axis 0 from a multiple of 4, and 0 past the row's end. Every packed value is read here.
-// `whole` says that the view has quads and no partial one.
-vec4 operand_quad(ivec4 at, bool whole) {
-    uint64_t address = address_of(step.src[0], at);
-    if (whole) {
-        return load_quad(SRC0_TYPE, address);
+// `within` says that none is past it.
+vec4 operand_quad(ivec4 at, bool within) {
+    int length = step.src[0].ne.x;
+    if (WHOLE_QUADS) {
+        return within || at.x < length ? load_quad(SRC0_TYPE, address_of(step.src[0], at)) : vec4(0);
     }
-    vec4 values = vec4(0);
+    vec4 values;
     [[unroll]] for (int i = 0; i < 4; i++) {
-        if (at.x + i < step.src[0].ne.x) {
-            values[i] = load(SRC0_TYPE, address + uint64_t(i * step.src[0].nb.x));
-        }
+        values[i] = within || at.x + i < length ? load_at(SRC(0), at + ivec4(i, 0, 0, 0)) : 0.0;
     }
     return values;
 }

@@ -9,12 +9,11 @@ const uint QUADS = GROUP_SIZE / LANES;
 shared vec4 lane_sums[GROUP_SIZE];
 
 void main() {
-    ivec2 grid = quad_grid();
-    uint quad = GROUP_ID.x * QUADS + LOCAL_ID % QUADS;
-    ivec2 at = ivec2(quad % grid.x * 4, quad / grid.x);
+    uint quad = GROUP_ID.x * QUADS + LOCAL_ID % QUADS, line = divide(quad, step.quads_per_line);
+    ivec2 at = ivec2((quad - line * step.quads_per_line.value) * 4, line);
     int row = ALONG_ROWS ? at.x : at.y, column = ALONG_ROWS ? at.y : at.x;
     vec4 sum = vec4(0);
-    for (uint first = LOCAL_ID / QUADS; first < step.splits && at.y < grid.y; first += 8 * LANES) {
+    for (uint first = LOCAL_ID / QUADS; first < step.splits && at.y < step.lines; first += 8 * LANES) {
         vec4 parts[8];
         UNROLLED(i, 8) {
             uint split = first + i * LANES;
@@ -29,7 +28,7 @@ void main() {
             sum += lane_sums[lane * QUADS + LOCAL_ID];
         }
     }
-    if (LOCAL_ID < QUADS && at.y < grid.y) {
+    if (LOCAL_ID < QUADS && at.y < step.lines) {
         finish4_at(dst_position(row, column), sum);
     }
 }

@@ -5,37 +5,48 @@
 
 #define OWN_PARAMS                                                                                                    \
     uint64_t filters, image, filter_scales, image_scales, partials;                                                   \
+    Divisor outputs[2], taps[2], extent[2], filter_sharing[2], band_tiles, quads_per_line, columns_per_scale;         \
     ivec3 pitch;     /* packed image rows from one x, y and item of the result to the next */                         \
     ivec3 tap_bytes; /* the same from one tap across, tap down and slab to the next, in bytes */                      \
-    ivec2 outputs, taps, filter_sharing;                                                                              \
-    int rows, columns, filter_rows, filter_sets, filter_bytes;                                                        \
-    int steps, steps_per_split, splits, row_tiles, column_tiles, band;
+    ivec2 turn_bytes; /* from the last tap across to the next down, and from the last of all to the next slab */      \
+    int rows, columns, lines, filter_rows, filter_sets, filter_bytes;                                    \
+    int steps, steps_per_split, splits, band_shift;
+#include "divisor.glsl"
 #include "program.glsl"
 
 layout(constant_id = 1) const bool ALONG_ROWS = false;
 layout(constant_id = 2) const bool PARTIAL = false; // leaves the sums to sum_splits.comp
 layout(constant_id = 3) const bool HAS_TAPS = false;
+// Whether each block gets its own copy of the epilogue, which is faster unless the epilogue is long.
+layout(constant_id = 14) const bool UNROLL_EPILOGUE = false;
 
 #define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
 
 // The grid is [tile, split, batch]. Tiles run down bands of rows, so that those at work share operands in the cache.
 ivec2 tile_position() {
-    uint per_band = step.band * step.column_tiles, first = GROUP_ID.x / per_band * step.band;
-    uint height = min(step.band, step.row_tiles - first), index = GROUP_ID.x % per_band;
-    return ivec2(first + index % height, index / height);
+    uint band = divide(GROUP_ID.x, step.band_tiles), index = GROUP_ID.x - band * step.band_tiles.value;
+    return ivec2((band << step.band_shift) + (index & (1u << step.band_shift) - 1), index >> step.band_shift);
 }
 
-// The packed image row under a column's first tap. Columns past the last repeat it.
+// Among those of all batches. Columns past a batch's last repeat it.
+uint column_index(int column) {
+    return GROUP_ID.z * step.columns + min(column, step.columns - 1);
+}
+
+// The packed image row under a column's first tap.
 uint image_row(int column) {
-    uint index = GROUP_ID.z * step.columns + min(column, step.columns - 1);
-    ivec3 rows = unravel(index, ivec4(step.outputs, 0x7fffffff, 1)).xyz * step.pitch;
+    if (!HAS_TAPS) {
+        return column_index(column);
+    }
+    ivec3 rows = position_in(column_index(column), step.outputs) * step.pitch;
     return rows.x + rows.y + rows.z;
 }
 
 // The packed row where this batch's filters start.
 uint first_filter() {
-    uvec2 set = uvec2(GROUP_ID.z % step.outputs.y, GROUP_ID.z / step.outputs.y) / step.filter_sharing;
-    return (set.x + set.y * step.filter_sets) * step.filter_rows;
+    uint item = divide(GROUP_ID.z, step.outputs[1]), y = GROUP_ID.z - item * step.outputs[1].value;
+    return (divide(y, step.filter_sharing[0]) + divide(item, step.filter_sharing[1]) * step.filter_sets) *
+           step.filter_rows;
 }
 
 // A place in the sum: the offsets in bytes of a step in the packed filters and image.
@@ -47,7 +58,7 @@ struct Walk {
 
 Walk start_walk() {
     int first = int(GROUP_ID.y) * step.steps_per_split;
-    ivec3 tap = HAS_TAPS ? unravel(first, ivec4(step.taps, 0x7fffffff, 1)).xyz : ivec3(0, 0, first);
+    ivec3 tap = HAS_TAPS ? position_in(first, step.taps) : ivec3(0, 0, first);
     ivec3 bytes = tap * step.tap_bytes;
     return Walk(first * step.filter_bytes, bytes.x + bytes.y + bytes.z, tap.xy,
                 min(step.steps_per_split, step.steps - first) - 1);
@@ -57,34 +68,33 @@ Walk start_walk() {
 void advance(inout Walk walk) {
     int bytes = step.tap_bytes.z;
     if (HAS_TAPS) {
-        bool across = walk.tap.x + 1 < step.taps.x, down = walk.tap.y + 1 < step.taps.y;
-        ivec2 back = (step.taps - 1) * step.tap_bytes.xy;
-        bytes = across ? step.tap_bytes.x : (down ? step.tap_bytes.y : bytes - back.y) - back.x;
-        walk.tap = across ? ivec2(walk.tap.x + 1, walk.tap.y) : ivec2(0, down ? walk.tap.y + 1 : 0);
+        bool across = walk.tap.x + 1 < step.taps[0].value, down = walk.tap.y + 1 < step.taps[1].value;
+        bytes = mix(mix(step.turn_bytes.y, step.turn_bytes.x, down), step.tap_bytes.x, across);
+        walk.tap = ivec2(mix(0, walk.tap.x + 1, across), mix(mix(0, walk.tap.y + 1, down), walk.tap.y, across));
     }
-    walk.filters += walk.left > 0 ? step.filter_bytes : 0;
-    walk.image += walk.left > 0 ? bytes : 0;
+    walk.filters += mix(0, step.filter_bytes, walk.left > 0);
+    walk.image += mix(0, bytes, walk.left > 0);
     walk.left--;
 }
 
-// Results are handled in quads along rows or columns. These are how many quads a line has, and how many lines.
-ivec2 quad_grid() {
-    return ALONG_ROWS ? ivec2((step.rows + 3) / 4, step.columns) : ivec2(step.columns / 4, step.rows);
-}
-
+// Results are handled in quads, which lie in lines: a line is a column when ALONG_ROWS, and else a row.
 Floats4 partial_quad(int row, int column, uint split) {
-    ivec2 grid = quad_grid(), at = ALONG_ROWS ? ivec2(row / 4, column) : ivec2(column / 4, row);
-    return Floats4(step.partials + uint64_t(((GROUP_ID.z * step.splits + split) * grid.y + at.y) * grid.x + at.x) * 16);
+    uvec2 at = ALONG_ROWS ? uvec2(row, column) : uvec2(column, row);
+    uint line = (GROUP_ID.z * step.splits + split) * step.lines + at.y;
+    return Floats4(step.partials + (line * step.quads_per_line.value + at.x / 4) * 16);
 }
 
 ivec4 dst_position(int row, int column) {
-    ivec2 extent = ALONG_ROWS ? step.dst.ne.yz : step.dst.ne.xy;
-    ivec3 at = unravel(GROUP_ID.z * step.columns + column, ivec4(extent, 0x7fffffff, 1)).xyz;
+    ivec3 at = position_in(GROUP_ID.z * step.columns + column, step.extent);
     return ALONG_ROWS ? ivec4(row, at) : ivec4(at.xy, row, at.z);
 }
 
-// Takes sums[i][j], of row + i and column + j, to dst. Both start at multiples of 4, and are in range.
-void finish_block(mat4 sums, int row, int column) {
+// Takes sums[i][j], of row + i and column + j, to dst. Both start at multiples of 4.
+void finish_block(mat4 sums, ivec2 corner) {
+    int row = corner.x, column = corner.y;
+    if (row >= step.rows || column >= step.columns) {
+        return;
+    }
     mat4 quads = ALONG_ROWS ? transpose(sums) : sums;
     int count = ALONG_ROWS ? step.columns - column : step.rows - row;
     ivec4 at[4];
@@ -104,5 +114,18 @@ void finish_block(mat4 sums, int row, int column) {
         }
     }
 }
+
+// Runs `statement` for each `block` with its sums in blocks[i]. Registers cannot be indexed, so to share one copy of
+// the statement the blocks take turns in the first.
+#define FOR_BLOCKS(blocks, count, statement)                                                                          \
+    [[dont_unroll]] for (int first = 0; first < count; first += UNROLL_EPILOGUE ? count : 1) {                        \
+        UNROLLED(i, (UNROLL_EPILOGUE ? count : 1)) {                                                                  \
+            int block = first + i;                                                                                    \
+            statement;                                                                                                \
+        }                                                                                                             \
+        UNROLLED(i, (UNROLL_EPILOGUE ? 0 : count - 1)) {                                                              \
+            blocks[i] = blocks[i + 1];                                                                                \
+        }                                                                                                             \
+    }
 
 #endif

@@ -5,88 +5,54 @@
 
 #include "fragments.glsl"
 
-// Whether registers hold the next step beside this one. Otherwise each is loaded again as soon as it has been used.
-layout(constant_id = 10) const int DOUBLE_BUFFERED = 1;
+// Whether a step is loaded while the one before is multiplied. Without it more subgroups fit on a core.
+layout(constant_id = 10) const bool PREFETCH = true;
 
 const int BLOCKS = ROW_FRAGMENTS / 2 * COLUMN_FRAGMENTS;
 
-uvec4 rows[2][ROW_FRAGMENTS][2], columns[2][COLUMN_FRAGMENTS][2];
+uvec4 rows[ROW_FRAGMENTS][2], columns[COLUMN_FRAGMENTS][2];
 Sums sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS], totals[ROW_FRAGMENTS][COLUMN_FRAGMENTS];
 uint row_source, column_sources[COLUMN_FRAGMENTS][2];
 Walk walk;
 
-void load_rows(int set, int i) {
-    Quarters quarters = Quarters(step.filters + walk.filters + row_source);
-    rows[set][i][0] = quarters.at[i * 64];
-    rows[set][i][1] = quarters.at[i * 64 + 32];
-}
-
-void load_columns(int set) {
+void load_step() {
     UNROLLED(j, COLUMN_FRAGMENTS) UNROLLED(h, 2) {
-        columns[set][j][h] = Quarters(step.image + walk.image + column_sources[j][h]).at[0];
+        columns[j][h] = Quarters(step.image + (walk.image + column_sources[j][h])).at[0];
     }
-}
-
-void load_step(int set) {
-    load_columns(set);
-    UNROLLED(i, ROW_FRAGMENTS) {
-        load_rows(set, i);
+    Quarters filters = Quarters(step.filters + (walk.filters + row_source));
+    UNROLLED(i, ROW_FRAGMENTS) UNROLLED(h, 2) {
+        rows[i][h] = filters.at[i * 64 + h * 32];
     }
     advance(walk);
 }
 
-void multiply_halves(int set, int i, int row_half, int column_half) {
-    Rows a = rows_from(rows[set][i][row_half]);
-    UNROLLED(j, COLUMN_FRAGMENTS) {
-        uvec4 first = columns[set][j][0], second = columns[set][j][1];
-        Columns b = column_half == 0 ? columns_from(first.xy, second.xy) : columns_from(first.zw, second.zw);
-        sums[i][j] = coopMatMulAdd(a, b, sums[i][j]);
-    }
-}
-
-void multiply_rows(int set, int i) {
-    if (SPLIT) {
-        multiply_halves(set, i, 1, 0);
-        multiply_halves(set, i, 0, 1);
-    } else {
-        multiply_halves(set, i, 1, 1);
-    }
-    multiply_halves(set, i, 0, 0);
-}
-
-void multiply_step(int set) {
+void multiply_halves(int row_half, int column_half) {
     UNROLLED(i, ROW_FRAGMENTS) {
-        multiply_rows(set, i);
+        Rows a = rows_from(rows[i][row_half]);
+        UNROLLED(j, COLUMN_FRAGMENTS) {
+            uvec4 first = columns[j][0], second = columns[j][1];
+            Columns b = column_half == 0 ? columns_from(first.xy, second.xy) : columns_from(first.zw, second.zw);
+            sums[i][j] = coopMatMulAdd(a, b, sums[i][j]);
+        }
     }
 }
 
-// The first of them is in set 0, and so is the one after the last if their number is even.
 void run_steps(int count) {
-    if (DOUBLE_BUFFERED == 1) {
-        [[dont_unroll]] for (; count >= 2; count -= 2) {
-            load_step(1);
-            multiply_step(0);
-            load_step(0);
-            multiply_step(1);
+    [[dont_unroll]] do {
+        if (!PREFETCH) {
+            load_step();
         }
-        if (count == 1) {
-            multiply_step(0);
+        if (SPLIT) {
+            multiply_halves(1, 0);
+            multiply_halves(0, 1);
+        } else {
+            multiply_halves(1, 1);
         }
-        return;
-    }
-    [[dont_unroll]] for (; count > 0; count--) {
-        if (DOUBLE_BUFFERED == 2) {
-            load_step(0);
-            multiply_step(0);
-            continue;
+        multiply_halves(0, 0);
+        if (PREFETCH) {
+            load_step();
         }
-        UNROLLED(i, ROW_FRAGMENTS) {
-            multiply_rows(0, i);
-            load_rows(0, i);
-        }
-        load_columns(0);
-        advance(walk);
-    }
+    } while (--count > 0);
 }
 
 void finish_tile(ivec2 corner, uint lane) {
@@ -96,13 +62,7 @@ void finish_tile(ivec2 corner, uint lane) {
         blocks[pair * COLUMN_FRAGMENTS + j][r] =
             unscaled(row_of(all, r % 2), row_scales(corner, lane, pair)[r], column_scales(corner, lane, j));
     }
-    // One copy of the epilogue serves all blocks: registers cannot be indexed, so they take turns in the first.
-    [[dont_unroll]] for (int block = 0; block < BLOCKS; block++) {
-        finish_lane_block(blocks[0], corner, lane, block / COLUMN_FRAGMENTS, block % COLUMN_FRAGMENTS);
-        UNROLLED(i, BLOCKS - 1) {
-            blocks[i] = blocks[i + 1];
-        }
-    }
+    FOR_BLOCKS(blocks, BLOCKS, finish_block(blocks[i], corner + block_position(lane, block)))
 }
 
 void main() {
@@ -120,8 +80,8 @@ void main() {
     }
     walk = start_walk();
     int steps = walk.left + 1;
-    if (DOUBLE_BUFFERED != 2) {
-        load_step(0);
+    if (PREFETCH) {
+        load_step();
     }
     if (STEPS_PER_TOTAL == 0) {
         run_steps(steps);

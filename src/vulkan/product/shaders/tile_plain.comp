@@ -8,16 +8,14 @@ layout(constant_id = 4) const int ROW_BLOCKS = 2;
 layout(constant_id = 5) const int COLUMN_BLOCKS = 2;
 layout(constant_id = 6) const int ROW_LANES = 16;
 layout(constant_id = 7) const int COLUMN_LANES = 16;
-// With two, a slab is written while the one before is still read.
-layout(constant_id = 8) const int BUFFERS = 1;
 
 const int ROW_QUADS = ROW_BLOCKS * ROW_LANES, COLUMN_QUADS = COLUMN_BLOCKS * COLUMN_LANES;
 const int QUADS = ROW_QUADS + COLUMN_QUADS;
 const int LOADERS = int(GROUP_SIZE) / 4; // rows that the workgroup loads at once
 const int ROW_LOADS = ROW_QUADS * 4 / LOADERS, LOADS = QUADS * 4 / LOADERS;
 
-// [buffer][channel][rows, then columns]. Each quarter of a slab has its quads in another order, to spread the banks.
-shared vec4 slabs[BUFFERS * 16 * QUADS];
+// [channel][rows, then columns]. Each quarter of a slab has its quads in another order, to spread the banks.
+shared vec4 slabs[16 * QUADS];
 
 layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer Quarter {
     vec4 values;
@@ -33,24 +31,24 @@ void load_slab(Walk walk) {
     }
 }
 
-void share_slab(uint base) {
+void share_slab() {
     uint quarter = LOCAL_ID & 3;
     UNROLLED(i, LOADS) {
         uint line = LOCAL_ID / 4 + i * LOADERS;
         UNROLLED(k, 4) {
-            slabs[base + (quarter * 4 + k) * QUADS + (line / 4 ^ quarter * 2)][line & 3] = loaded[i][k];
+            slabs[(quarter * 4 + k) * QUADS + (line / 4 ^ quarter * 2)][line & 3] = loaded[i][k];
         }
     }
 }
 
-void multiply_slab(uint base, ivec2 lane) {
+void multiply_slab(ivec2 lane) {
     UNROLLED(k, 16) {
         vec4 columns[COLUMN_BLOCKS];
         UNROLLED(j, COLUMN_BLOCKS) {
-            columns[j] = slabs[base + k * QUADS + ROW_QUADS + j * COLUMN_LANES + (lane.y ^ k / 4 * 2)];
+            columns[j] = slabs[k * QUADS + ROW_QUADS + j * COLUMN_LANES + (lane.y ^ k / 4 * 2)];
         }
         UNROLLED(i, ROW_BLOCKS) {
-            vec4 rows = slabs[base + k * QUADS + i * ROW_LANES + (lane.x ^ k / 4 * 2)];
+            vec4 rows = slabs[k * QUADS + i * ROW_LANES + (lane.x ^ k / 4 * 2)];
             UNROLLED(j, COLUMN_BLOCKS) UNROLLED(r, 4) {
                 sums[i * COLUMN_BLOCKS + j][r] = fma(vec4(rows[r]), columns[j], sums[i * COLUMN_BLOCKS + j][r]);
             }
@@ -66,8 +64,15 @@ ivec2 lane_position() {
     return ALONG_ROWS ? lane : lane.yx;
 }
 
+ivec2 block_position(ivec2 lane, int block) {
+    return (lane + ivec2(block / COLUMN_BLOCKS * ROW_LANES, block % COLUMN_BLOCKS * COLUMN_LANES)) * 4;
+}
+
 void main() {
     ivec2 corner = tile_position() * ivec2(ROW_QUADS, COLUMN_QUADS) * 4, lane = lane_position();
+    if (corner.x >= step.rows) {
+        return;
+    }
     UNROLLED(i, LOADS) {
         int line = int(LOCAL_ID) / 4 + i * LOADERS;
         uint row = i < ROW_LOADS ? first_filter() + min(corner.x + line, step.rows - 1)
@@ -79,27 +84,15 @@ void main() {
     }
     Walk walk = start_walk();
     load_slab(walk);
-    share_slab(0);
+    share_slab();
     barrier();
-    uint base = 0;
     [[dont_unroll]] while (walk.left >= 0) {
         advance(walk);
         load_slab(walk);
-        multiply_slab(base, lane);
-        if (BUFFERS == 1) {
-            barrier();
-        }
-        base ^= (BUFFERS - 1) * 16 * QUADS;
-        share_slab(base);
+        multiply_slab(lane);
+        barrier();
+        share_slab();
         barrier();
     }
-    [[dont_unroll]] for (int block = 0; block < ROW_BLOCKS * COLUMN_BLOCKS; block++) {
-        ivec2 at = corner + (lane + ivec2(block / COLUMN_BLOCKS * ROW_LANES, block % COLUMN_BLOCKS * COLUMN_LANES)) * 4;
-        if (at.x < step.rows && at.y < step.columns) {
-            finish_block(sums[0], at.x, at.y);
-        }
-        UNROLLED(i, ROW_BLOCKS * COLUMN_BLOCKS - 1) {
-            sums[i] = sums[i + 1];
-        }
-    }
+    FOR_BLOCKS(sums, ROW_BLOCKS * COLUMN_BLOCKS, finish_block(sums[i], corner + block_position(lane, block)))
 }

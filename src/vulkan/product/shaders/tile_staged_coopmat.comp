@@ -102,7 +102,7 @@ void finish_tile(ivec2 corner) {
                 uint at = STAGED((r * 8 + lane / 4) * 8 + lane % 4);
                 values[r] = unscaled(uintBitsToFloat(uvec4(stages[at], stages[at + 4])), of_rows[r], of_columns);
             }
-            finish_lane_block(values, corner, lane, pair, fragment);
+            finish_block(values, corner + block_position(lane, block));
         }
     }
 }
