@@ -124,8 +124,8 @@ static int read_input(const struct request *request, struct dataset *dataset) {
     if (!stream || !read_dataset(stream, &request->reading, dataset)) {
         return cli_error(CLI_FAILED, "%s: %s", request->input, stream ? dataset->error : strerror(errno));
     }
-    for (size_t i = 0; i < dataset->skipped.count; i++) {
-        cli_error(CLI_OK, "%s holds text and is left out", texts_at(&dataset->skipped, i));
+    for (size_t i = 0; i < dataset->notes.count; i++) {
+        cli_error(CLI_OK, "%s", texts_at(&dataset->notes, i));
     }
     return CLI_OK;
 }

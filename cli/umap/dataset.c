@@ -22,6 +22,11 @@ bool dataset_fail(struct dataset *dataset, const char *format, ...) {
     return false;
 }
 
+bool check_size(size_t rows, size_t columns, struct dataset *dataset) {
+    return (columns <= MAX_COLUMNS && rows <= MAX_VALUES / (columns ? columns : 1)) ||
+           dataset_fail(dataset, "the data is over the limit of %d columns and %u values", MAX_COLUMNS, MAX_VALUES);
+}
+
 long read_bytes(gzFile stream, void *buffer, size_t size, struct dataset *dataset) {
     const int count = gzread(stream, buffer, (unsigned)size);
     int status = Z_OK;
@@ -98,5 +103,5 @@ void dataset_free(struct dataset *dataset) {
     free(dataset->values);
     texts_free(&dataset->row_names);
     texts_free(&dataset->labels);
-    texts_free(&dataset->skipped);
+    texts_free(&dataset->notes);
 }

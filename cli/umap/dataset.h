@@ -7,6 +7,10 @@
 
 #include "texts.h"
 
+#define MAX_COLUMNS 2000000
+#define MAX_VALUES 4000000000U
+#define MAX_CELL_BYTES 1000000
+
 enum choice { CHOICE_AUTO, CHOICE_YES, CHOICE_NO };
 
 // A column is given by its name or by its number from 1.
@@ -22,7 +26,7 @@ struct dataset {
     size_t rows, columns, capacity;
     // Each is empty, or has the column's title and then a text for each row.
     struct texts row_names, labels;
-    struct texts skipped; // the titles of text columns that were left out
+    struct texts notes; // say what was left out
     char error[512];
 };
 
@@ -42,6 +46,7 @@ struct columns {
 
 // Keeps the first message, and returns false.
 __attribute__((format(printf, 2, 3))) bool dataset_fail(struct dataset *dataset, const char *format, ...);
+bool check_size(size_t rows, size_t columns, struct dataset *dataset);
 // Returns the number of bytes, which is below `size` only at the end, or -1 after dataset_fail.
 long read_bytes(gzFile stream, void *buffer, size_t size, struct dataset *dataset);
 // Sets the roles of the columns that the options name.

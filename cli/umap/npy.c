@@ -9,7 +9,6 @@
 
 #define MAGIC "\x93NUMPY"
 #define MAX_HEADER_BYTES 65535
-#define MAX_VALUES ((size_t)1 << 40)
 #define CHUNK_BYTES ((size_t)1 << 20)
 #define HOST_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<')
 
@@ -47,26 +46,26 @@ static bool parse_type(const char *text, struct array *array, struct dataset *da
 }
 
 static bool parse_shape(const char *text, struct array *array, struct dataset *dataset) {
-    size_t count = 1;
     if (*text++ != '(') {
         return dataset_fail(dataset, "the array's header has no shape");
     }
     while (*text != ')') {
         char *end = NULL;
         const size_t length = strtoull(text, &end, 10);
-        if (end == text || length > MAX_VALUES / count) {
-            return dataset_fail(dataset, "the array's shape is damaged or too large");
+        if (end == text || *text == '-') {
+            return dataset_fail(dataset, "the array's shape is damaged");
         }
         if (length == 0) {
             return dataset_fail(dataset, "the array is empty");
         }
+        array->columns = array->rows ? array->columns * (length <= MAX_COLUMNS ? length : MAX_COLUMNS + 1) : 1;
         array->rows = array->rows ? array->rows : length;
-        count *= length;
+        if (!check_size(array->rows, array->columns, dataset)) {
+            return false;
+        }
         text = end + strspn(end, "L, ");
     }
-    array->rows = array->rows ? array->rows : 1;
-    array->columns = count / array->rows;
-    return true;
+    return array->rows || dataset_fail(dataset, "the array has no axes");
 }
 
 static bool read_header(gzFile stream, struct array *array, struct dataset *dataset) {
@@ -104,6 +103,9 @@ static bool read_items(gzFile stream, struct array *array, struct dataset *datas
 
 static double item_at(const struct array *array, size_t index) {
     const unsigned char *bytes = array->bytes + index * array->item_size;
+    if (array->kind == 'f' && array->item_size == sizeof(double) && !array->swapped) {
+        return ((const double *)array->bytes)[index];
+    }
     const bool big_endian = array->swapped != (HOST_ORDER == '>');
     union {
         uint64_t bits;

@@ -12,6 +12,7 @@
 #define CHUNK_BYTES ((size_t)1 << 18)
 #define HEAD_LINES 40
 #define MAX_HEAD_BYTES ((size_t)64 << 20)
+#define TOTAL_TOLERANCE 0.01 // the cells may have been rounded after they were summed
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 // The first cell that was seen with one kind of decimal mark.
@@ -24,6 +25,8 @@ struct table {
     struct table_format format;
     struct dataset *dataset;
     struct sighting marks[MARK_COMMA_OR_GROUP + 1];
+    size_t least_cells; // of a row
+    bool named_total;   // the latest row
     char *buffer;
     size_t size, capacity;
 };
@@ -56,35 +59,72 @@ static bool take_value(struct table *table, const char *text, size_t line, size_
     return true;
 }
 
+static bool take_cell(struct table *table, const char *text, size_t line, size_t column, float **value) {
+    static const char *const totals[] = {"total", "totals", "grand total", "sum", "all", NULL};
+    const enum column_role role = table->format.columns.roles[column];
+    if (role == COLUMN_VALUES) {
+        return take_value(table, text, line, column, (*value)++);
+    }
+    if (role == COLUMN_LABELS || role == COLUMN_ROW_NAMES) {
+        texts_add(role == COLUMN_LABELS ? &table->dataset->labels : &table->dataset->row_names, text);
+    }
+    table->named_total = table->named_total || is_one_of(text, totals);
+    return role != COLUMN_BLANK || !*text ||
+           fail_cell(table, line, column, text, "stands in a column that is empty above");
+}
+
 static bool take_record(const struct texts *cells, size_t line, void *data) {
     struct table *table = data;
     struct dataset *dataset = table->dataset;
-    const struct columns *columns = &table->format.columns;
+    const size_t width = table->format.columns.count;
     if (line < table->format.first_line) {
         return true;
+    }
+    size_t count = cells->count;
+    while (count > width && !*texts_at(cells, count - 1)) {
+        count--;
+    }
+    if (count < table->least_cells || count > width) {
+        return dataset_fail(dataset, "line %zu (row %zu) has %zu columns, but the table has %zu", line,
+                            dataset->rows + 1, count, width);
+    }
+    if (!check_size(dataset->rows + 1, dataset->columns, dataset)) {
+        return false;
     }
     const size_t filled = dataset->rows * dataset->columns;
     dataset->values = grow_array(dataset->values, &dataset->capacity, filled + dataset->columns + 1, sizeof(float));
     float *value = dataset->values + filled;
-    for (size_t column = 0; column < columns->count || column < cells->count; column++) {
-        const char *text = column < cells->count ? texts_at(cells, column) : "";
-        const enum column_role role = column < columns->count ? columns->roles[column] : COLUMN_BLANK;
-        if ((role == COLUMN_VALUES && column >= cells->count) || (column >= columns->count && *text)) {
-            return dataset_fail(dataset, "line %zu (row %zu) has %zu columns, but the table has %zu", line,
-                                dataset->rows + 1, cells->count, columns->count);
-        }
-        if (role == COLUMN_VALUES && !take_value(table, text, line, column, value++)) {
+    table->named_total = false;
+    for (size_t column = 0; column < count; column++) {
+        if (!take_cell(table, texts_at(cells, column), line, column, &value)) {
             return false;
-        }
-        if (role == COLUMN_BLANK && *text) {
-            return fail_cell(table, line, column, text, "stands in a column that is empty above");
-        }
-        if (role == COLUMN_LABELS || role == COLUMN_ROW_NAMES) {
-            texts_add(role == COLUMN_LABELS ? &dataset->labels : &dataset->row_names, text);
         }
     }
     dataset->rows++;
+    if (dataset->labels.count == dataset->rows) { // the row ended before its label
+        texts_add(&dataset->labels, "");
+    }
     return true;
+}
+
+// A spreadsheet's last row of sums is no observation.
+static void drop_totals(struct dataset *dataset) {
+    const size_t last = (dataset->rows - 1) * dataset->columns;
+    for (size_t column = 0; column < dataset->columns; column++) {
+        double sum = 0;
+        double size = 0;
+        for (size_t at = column; at < last; at += dataset->columns) {
+            sum += dataset->values[at];
+            size += fabsf(dataset->values[at]);
+        }
+        if (fabs(dataset->values[last + column] - sum) > TOTAL_TOLERANCE * size) {
+            return;
+        }
+    }
+    dataset->rows--;
+    dataset->row_names.count -= dataset->row_names.count > 0;
+    dataset->labels.count -= dataset->labels.count > 0;
+    texts_add(&dataset->notes, "the last row holds totals and is left out");
 }
 
 // A comma is decimal when no number has a point and some comma cannot separate thousands.
@@ -133,10 +173,15 @@ static long read_head(gzFile stream, struct table *table) {
     return count;
 }
 
-static void take_titles(const struct columns *columns, struct dataset *dataset) {
+static void take_titles(struct table *table) {
+    const struct columns *columns = &table->format.columns;
+    struct dataset *dataset = table->dataset;
     for (size_t column = 0; column < columns->count; column++) {
         const char *title = columns->titles.count ? texts_at(&columns->titles, column) : "";
         dataset->columns += columns->roles[column] == COLUMN_VALUES;
+        if (columns->roles[column] == COLUMN_VALUES || columns->roles[column] == COLUMN_ROW_NAMES) {
+            table->least_cells = column + 1;
+        }
         if (columns->roles[column] == COLUMN_ROW_NAMES) {
             texts_add(&dataset->row_names, title);
         } else if (columns->roles[column] == COLUMN_LABELS) {
@@ -147,7 +192,7 @@ static void take_titles(const struct columns *columns, struct dataset *dataset) 
 
 static bool read_records(gzFile stream, struct table *table) {
     struct record_reader reader;
-    take_titles(&table->format.columns, table->dataset);
+    take_titles(table);
     records_open(&reader, table->format.separator, take_record, table);
     bool ok = true;
     while (ok && table->size > 0) {
@@ -155,8 +200,8 @@ static bool read_records(gzFile stream, struct table *table) {
         table->size = 0;
         ok = ok && read_chunk(stream, table) >= 0;
     }
-    ok = ok &&
-         (records_finish(&reader) || dataset_fail(table->dataset, "a quote on line %zu is never closed", reader.line));
+    ok = ok && records_finish(&reader);
+    records_report(&reader, table->dataset);
     records_close(&reader);
     return ok;
 }
@@ -168,6 +213,9 @@ bool read_table(gzFile stream, const struct read_options *options, struct datase
         count >= 0 &&
         infer_table_format(table.buffer, table.size, count < (long)CHUNK_BYTES, options, &table.format, dataset) &&
         read_records(stream, &table) && check_marks(&table);
+    if (ok && table.named_total && dataset->rows > 2) {
+        drop_totals(dataset);
+    }
     free(table.buffer);
     columns_free(&table.format.columns);
     return ok;

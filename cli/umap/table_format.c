@@ -1,4 +1,5 @@
 // Finds a table's separator, header, row names and text columns from a sample of its first records.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -19,7 +20,8 @@ struct sample {
     struct record records[MAX_RECORDS];
     size_t count, score;
     size_t width;
-    enum cell_kind *kinds; // of the columns
+    enum cell_kind *kinds;       // of the columns
+    struct record_reader reader; // closed, but with its fault
 };
 
 static const char *cell_at(const struct sample *sample, const struct record *record, size_t column) {
@@ -39,13 +41,12 @@ static bool add_record(const struct texts *cells, size_t line, void *data) {
 
 // The width is the one whose records hold the most numbers, and the score counts those.
 static void take_sample(const char *text, size_t size, bool whole, char separator, struct sample *sample) {
-    struct record_reader reader;
     *sample = (struct sample){0};
-    records_open(&reader, separator, add_record, sample);
-    if (records_feed(&reader, text, size) && whole) {
-        records_finish(&reader);
+    records_open(&sample->reader, separator, add_record, sample);
+    if (records_feed(&sample->reader, text, size) && whole) {
+        records_finish(&sample->reader);
     }
-    records_close(&reader);
+    records_close(&sample->reader);
     for (size_t i = 0; i < sample->count; i++) {
         size_t score = 0;
         for (size_t j = 0; j < sample->count; j++) {
@@ -142,6 +143,21 @@ static bool has_fractions(const struct sample *sample, const struct record *firs
     return false;
 }
 
+// Whether the first column holds words, or whole numbers that differ, below the record.
+static bool could_name_rows(const struct sample *sample, const struct record *above) {
+    for (const struct record *record = above + 1;
+         sample->kinds[0] == CELL_NUMBER && record < sample->records + sample->count; record++) {
+        bool distinct = parse_cell(cell_at(sample, record, 0)).mark == MARK_NONE;
+        for (const struct record *other = above + 1; distinct && other < record; other++) {
+            distinct = strcmp(cell_at(sample, other, 0), cell_at(sample, record, 0)) != 0;
+        }
+        if (!distinct) {
+            return false;
+        }
+    }
+    return sample->kinds[0] != CELL_MISSING;
+}
+
 // Whether a first record of numbers is a header all the same; CHOICE_AUTO if it cannot be told.
 static enum choice numbers_are_titles(const struct sample *sample, const struct record *record,
                                       const struct read_options *options) {
@@ -149,7 +165,7 @@ static enum choice numbers_are_titles(const struct sample *sample, const struct 
         return options->header == CHOICE_YES ? CHOICE_YES : CHOICE_NO;
     }
     bool titled = record->count + 1 == sample->width ||
-                  (sample->kinds[0] != CELL_MISSING && names_rows(cell_at(sample, record, 0)));
+                  (names_rows(cell_at(sample, record, 0)) && could_name_rows(sample, record));
     for (size_t column = 0; options->labels && column < record->count; column++) {
         const char *text = cell_at(sample, record, column);
         titled = titled || (strcasecmp(text, options->labels) == 0 && parse_cell(text).kind == CELL_TEXT);
@@ -167,7 +183,11 @@ static void take_header(const struct sample *sample, struct record header, struc
         header.first++;
         header.count--;
     }
-    const size_t shift = header.count + 1 == sample->width && sample->kinds[sample->width - 1] != CELL_MISSING;
+    size_t last = sample->width - 1;
+    while (last > 0 && sample->kinds[last] == CELL_MISSING) {
+        last--;
+    }
+    const size_t shift = header.count + 1 == sample->width && !*cell_at(sample, &header, last);
     for (size_t column = 0; column < sample->width; column++) {
         const char *title = column < shift ? "" : cell_at(sample, &header, column - shift);
         texts_add(titles, column == 0 && strncmp(title, "# ", 2) == 0 ? title + 2 : title);
@@ -182,6 +202,25 @@ static bool could_be_header(const struct sample *sample, const struct record *re
     return missing <= 1 && (missing == 0 || sample->width > 2 || record->count == sample->width || record->line == 1);
 }
 
+static size_t count_changes(const struct sample *sample, const struct record *record) {
+    size_t count = 0;
+    for (size_t column = 0; column < record->count; column++) {
+        const char *text = cell_at(sample, record, column);
+        count += *text && (column == 0 || strcmp(text, cell_at(sample, record, column - 1)) != 0);
+    }
+    return count;
+}
+
+// The record above the data, or the one above that if a row of units, which repeat, comes between.
+static const struct record *header_above(const struct sample *sample, const struct record *data) {
+    const struct record *header = data > sample->records && could_be_header(sample, data - 1) ? data - 1 : NULL;
+    const struct record *upper = data - sample->records >= 2 ? data - 2 : NULL;
+    return upper && upper->count == data[-1].count && could_be_header(sample, upper) &&
+                   count_changes(sample, upper) > count_changes(sample, data - 1)
+               ? upper
+               : header;
+}
+
 static bool find_header(const struct sample *sample, const struct read_options *options, struct table_format *format,
                         struct dataset *dataset) {
     const struct record *end = sample->records + sample->count;
@@ -190,9 +229,9 @@ static bool find_header(const struct sample *sample, const struct read_options *
         first++;
     }
     if (first == end) {
-        return dataset_fail(dataset, "there are no rows of numbers");
+        return records_report(&sample->reader, dataset) && dataset_fail(dataset, "there are no rows of numbers");
     }
-    const struct record *header = first > sample->records && could_be_header(sample, first - 1) ? first - 1 : NULL;
+    const struct record *header = header_above(sample, first);
     const enum choice numbered = header ? CHOICE_NO : numbers_are_titles(sample, first, options);
     if (numbered == CHOICE_AUTO) {
         return dataset_fail(dataset, "line %zu counts 0, 1, 2 and may be a header or data; give --header yes or no",
@@ -225,8 +264,10 @@ static void assign_roles(const struct sample *sample, const struct read_options 
             *role = COLUMN_ROW_NAMES;
         } else if (*role == COLUMN_VALUES && kind == CELL_TEXT) {
             char buffer[TITLE_SIZE];
+            char note[128];
+            snprintf(note, sizeof note, "%.80s holds text and is left out", column_title(columns, column, buffer));
+            texts_add(&dataset->notes, note);
             *role = COLUMN_IGNORED;
-            texts_add(&dataset->skipped, column_title(columns, column, buffer));
         }
         leading = false;
     }
