@@ -147,7 +147,8 @@ GGML_API struct ggml_tensor *ggml_group_norm(struct ggml_context *ctx, struct gg
 GGML_API struct ggml_tensor *ggml_group_norm_inplace(struct ggml_context *ctx, struct ggml_tensor *a, int n_groups,
                                                      float eps);
 
-// Products. Operands are F32, F16 or BF16, and results F32. Each matrix of a serves a run of b's along axes 2 and 3.
+// Products. Operands are F32, F16 or BF16, or for a quantized, and results F32. Each matrix of a serves a run of b's
+// along axes 2 and 3.
 
 // a [K, M] by b [K, N] gives [M, N].
 GGML_API struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);

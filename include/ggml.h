@@ -291,4 +291,6 @@ GGML_API void ggml_graph_print(const struct ggml_cgraph *cgraph);
 }
 #endif
 
+#include "ggml-model-ops.h"
 #include "ggml-ops.h"
+#include "ggml-quant.h"

@@ -49,3 +49,9 @@ const char *lt_describe(const struct ggml_tensor *tensor, char text[LT_DESCRIPTI
 static inline bool lt_is_float_type(enum ggml_type type) {
     return type == GGML_TYPE_F32 || type == GGML_TYPE_F16 || type == GGML_TYPE_BF16;
 }
+
+// Floats, or whole rows of quantized blocks that Lathe can convert.
+static inline bool lt_has_float_values(const struct ggml_tensor *tensor) {
+    const struct ggml_type_traits *traits = ggml_get_type_traits(tensor->type);
+    return traits->to_float && (!traits->is_quantized || tensor->nb[0] == traits->type_size);
+}

@@ -1,6 +1,7 @@
 // The element types: names, sizes and conversions.
 #include "base/error.h"
 #include "base/half.h"
+#include "quant/quant.h"
 
 static void f32_to_float(const void *from, float *to, int64_t count) {
     memcpy(to, from, (size_t)count * sizeof(float));
@@ -29,6 +30,7 @@ static void bf16_from_float(const float *from, void *to, int64_t count) {
 #define PLAIN(name, bytes) .type_name = (name), .blck_size = 1, .type_size = (bytes)
 #define QUANTIZED(name, elements, bytes) \
     .type_name = (name), .blck_size = (elements), .type_size = (bytes), .is_quantized = true
+#define CODEC(TYPE) .to_float = lt_decode_##TYPE, .from_float_ref = lt_encode_##TYPE
 
 static const struct ggml_type_traits traits[GGML_TYPE_COUNT] = {
     [GGML_TYPE_F32] = {PLAIN("f32", 4), .to_float = f32_to_float, .from_float_ref = f32_from_float},
@@ -39,17 +41,17 @@ static const struct ggml_type_traits traits[GGML_TYPE_COUNT] = {
     [GGML_TYPE_I16] = {PLAIN("i16", 2)},
     [GGML_TYPE_I32] = {PLAIN("i32", 4)},
     [GGML_TYPE_I64] = {PLAIN("i64", 8)},
-    [GGML_TYPE_Q4_0] = {QUANTIZED("q4_0", 32, 18)},
-    [GGML_TYPE_Q4_1] = {QUANTIZED("q4_1", 32, 20)},
-    [GGML_TYPE_Q5_0] = {QUANTIZED("q5_0", 32, 22)},
-    [GGML_TYPE_Q5_1] = {QUANTIZED("q5_1", 32, 24)},
-    [GGML_TYPE_Q8_0] = {QUANTIZED("q8_0", 32, 34)},
+    [GGML_TYPE_Q4_0] = {QUANTIZED("q4_0", 32, 18), CODEC(Q4_0)},
+    [GGML_TYPE_Q4_1] = {QUANTIZED("q4_1", 32, 20), CODEC(Q4_1)},
+    [GGML_TYPE_Q5_0] = {QUANTIZED("q5_0", 32, 22), CODEC(Q5_0)},
+    [GGML_TYPE_Q5_1] = {QUANTIZED("q5_1", 32, 24), CODEC(Q5_1)},
+    [GGML_TYPE_Q8_0] = {QUANTIZED("q8_0", 32, 34), CODEC(Q8_0)},
     [GGML_TYPE_Q8_1] = {QUANTIZED("q8_1", 32, 36)},
-    [GGML_TYPE_Q2_K] = {QUANTIZED("q2_K", 256, 84)},
-    [GGML_TYPE_Q3_K] = {QUANTIZED("q3_K", 256, 110)},
-    [GGML_TYPE_Q4_K] = {QUANTIZED("q4_K", 256, 144)},
-    [GGML_TYPE_Q5_K] = {QUANTIZED("q5_K", 256, 176)},
-    [GGML_TYPE_Q6_K] = {QUANTIZED("q6_K", 256, 210)},
+    [GGML_TYPE_Q2_K] = {QUANTIZED("q2_K", 256, 84), CODEC(Q2_K)},
+    [GGML_TYPE_Q3_K] = {QUANTIZED("q3_K", 256, 110), CODEC(Q3_K)},
+    [GGML_TYPE_Q4_K] = {QUANTIZED("q4_K", 256, 144), CODEC(Q4_K)},
+    [GGML_TYPE_Q5_K] = {QUANTIZED("q5_K", 256, 176), CODEC(Q5_K)},
+    [GGML_TYPE_Q6_K] = {QUANTIZED("q6_K", 256, 210), CODEC(Q6_K)},
     [GGML_TYPE_Q8_K] = {QUANTIZED("q8_K", 256, 292)},
     [GGML_TYPE_IQ2_XXS] = {QUANTIZED("iq2_xxs", 256, 66)},
     [GGML_TYPE_IQ2_XS] = {QUANTIZED("iq2_xs", 256, 74)},

@@ -49,6 +49,11 @@ struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) 
         folded = *step;
         step = fold_batch(&folded) ? &folded : step;
     }
+    if (ggml_is_quantized(step->src[0].type)) {
+        return step->precision != GGML_PREC_F32 ? lt_matmul_quantized(cpu, step)
+               : lt_matmul_tiled(cpu, step, 0)  ? &tiled
+                                                : NULL;
+    }
     for (int side = 0; side < 2; side++) {
         if (streams_well(step, side)) {
             return lt_matmul_thin(cpu, step, side) ? &thin : NULL;

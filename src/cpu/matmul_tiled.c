@@ -4,6 +4,7 @@
 #include "cpu/program.h"
 
 #define MAX_ROWS 516
+#define MAX_VECTOR_WIDTH 16
 
 struct tiled {
     struct lt_product product;
@@ -38,6 +39,24 @@ static void pack(const struct lt_product *product, int64_t row_block, int64_t ch
     const struct lt_block factor = lt_matmul_factor(tiled->step, tiled->side, rows_of(tiled, row_block).batch);
     const struct lt_block part = lt_block_at(factor, lane, chunk * product->chunk_depth);
     LT_KERNELS(lt_gemm_kernels)->pack(panels, panel_stride, lt_block_transposed(part), depth_of(tiled, chunk), lanes);
+}
+
+static void pack_quantized(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane,
+                           int64_t lanes, float *panels, int64_t panel_stride) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
+    const struct lt_block factor = lt_matmul_factor(tiled->step, 0, rows_of(tiled, row_block).batch);
+    const struct ggml_type_traits *traits = ggml_get_type_traits(factor.type);
+    const struct lt_block part = lt_block_at(factor, lane, chunk * product->chunk_depth / traits->blck_size);
+    float rows[MAX_VECTOR_WIDTH * LT_CHUNK_DEPTH];
+    for (int64_t first = 0; first < lanes; first += kernels->vector_width) {
+        const int64_t count = lt_min(kernels->vector_width, lanes - first);
+        for (int64_t i = 0; i < count; i++) {
+            traits->to_float(lt_block_at(part, first + i, 0).data, rows + i * LT_CHUNK_DEPTH, depth_of(tiled, chunk));
+        }
+        kernels->pack(panels + first / kernels->panel_width * panel_stride + first % kernels->panel_width, panel_stride,
+                      lt_block_transposed(lt_block_of_floats(rows, LT_CHUNK_DEPTH)), depth_of(tiled, chunk), count);
+    }
 }
 
 static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
@@ -98,7 +117,8 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         scalars->type != GGML_TYPE_F32 || (scalars->nb[0] > 4 * (int64_t)LT_CACHE_LINE && shape.depth > 16);
     const struct lt_product_blocks blocks =
         lt_product_blocks(cpu, &shape, tiled.stages_scalars ? MAX_ROWS / 2 : MAX_ROWS);
-    const int64_t chunk_depth = lt_min(shape.depth, lt_even_block(shape.depth, LT_CHUNK_DEPTH, 16));
+    const int64_t chunk_depth =
+        lt_min(shape.depth, lt_even_block(shape.depth, LT_CHUNK_DEPTH, lt_max(16, ggml_blck_size(panels->type))));
     tiled.blocks_per_batch = lt_div_up(shape.rows, blocks.rows);
     tiled.product = (struct lt_product){
         .blocks = blocks,
@@ -110,7 +130,7 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
             tiled.stages_scalars ? (size_t)(blocks.rows * lt_round_up(chunk_depth, 16)) * sizeof(float) : 0,
         .same_panels = panels->ne[2] * panels->ne[3] == 1,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply,
-        .pack = pack,
+        .pack = ggml_is_quantized(panels->type) ? pack_quantized : pack,
         .find_scalars = find_scalars,
         .find_results = find_results,
         .count_rows = count_rows,

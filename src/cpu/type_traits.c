@@ -4,6 +4,7 @@
 #include "cpu/kernels/block.h"
 #include "cpu/kernels/dot.h"
 #include "ggml-cpu.h"
+#include "quant/quant.h"
 
 static struct lt_block row_of(const void *data, enum ggml_type type) {
     return (struct lt_block){(char *)data, 0, (int64_t)ggml_type_size(type), type};
@@ -31,15 +32,17 @@ void ggml_fp32_to_bf16_row_ref(const float *from, ggml_bf16_t *to, int64_t count
 
 #define DOT_PIECE 1024
 
+// Floats meet their own type, and quantized blocks meet F32.
 static float dot(enum ggml_type type, int64_t n, const void *x, const void *y) {
     double total = 0;
     for (int64_t first = 0; first < n; first += DOT_PIECE) {
         float widened[DOT_PIECE];
         float part;
         const int64_t depth = lt_min(DOT_PIECE, n - first);
-        LT_KERNELS(lt_block_kernels)->load(widened, 0, lt_block_at(row_of(y, type), 0, first), 1, depth);
+        const bool quantized = ggml_is_quantized(type);
+        ggml_get_type_traits(type)->to_float((const char *)x + ggml_row_size(type, first), widened, depth);
         LT_KERNELS(lt_dot_kernels)
-            ->multiply(&(struct lt_dots){.streamed = lt_block_at(row_of(x, type), 0, first),
+            ->multiply(&(struct lt_dots){.streamed = lt_block_at(row_of(y, quantized ? GGML_TYPE_F32 : type), 0, first),
                                          .held = widened,
                                          .n_streamed = 1,
                                          .n_held = 1,
@@ -58,15 +61,19 @@ static float dot(enum ggml_type type, int64_t n, const void *x, const void *y) {
 DEFINE_DOT(dot_f32, GGML_TYPE_F32)
 DEFINE_DOT(dot_f16, GGML_TYPE_F16)
 DEFINE_DOT(dot_bf16, GGML_TYPE_BF16)
+#define DEFINE_QUANTIZED_DOT(TYPE, ...) DEFINE_DOT(dot_##TYPE, GGML_TYPE_##TYPE)
+LT_LAYOUTS(DEFINE_QUANTIZED_DOT)
 
+#define QUANTIZED_DOT(TYPE, code, ...) [code] = {.vec_dot = dot_##TYPE},
 static struct ggml_type_traits_cpu traits[GGML_TYPE_COUNT + 1] = {[GGML_TYPE_F32] = {.vec_dot = dot_f32},
                                                                   [GGML_TYPE_F16] = {.vec_dot = dot_f16},
-                                                                  [GGML_TYPE_BF16] = {.vec_dot = dot_bf16}};
+                                                                  [GGML_TYPE_BF16] = {.vec_dot = dot_bf16},
+                                                                  LT_LAYOUTS(QUANTIZED_DOT)};
 
 static void complete_traits(void) {
     for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
         traits[type].from_float = ggml_get_type_traits(type)->from_float_ref;
-        traits[type].vec_dot_type = type;
+        traits[type].vec_dot_type = lt_layout_of(type) ? GGML_TYPE_F32 : type;
         traits[type].nrows = 1;
     }
 }

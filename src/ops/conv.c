@@ -1,10 +1,11 @@
 // Convolutions in one and two dimensions, and the patches they meet.
+#include "ops/conv.h"
+
 #include "ops/conv_backward.h"
 #include "ops/gradient.h"
 #include "ops/list.h"
 
-// The parameters of these ops. The first three come in pairs, x then y.
-enum { STRIDE = 0, PAD = 2, DILATION = 4, IS_2D = 6, ROLE = 7 };
+enum { ROLE = LT_CONV_IS_2D + 1 };
 
 // A convolution and its two gradients tie the same three tensors together. A node computes the one that its ROLE names
 // from the two others, which are its sources in this order.
@@ -22,41 +23,49 @@ static const struct ggml_tensor *in_role(const struct ggml_tensor *node, enum ro
 // Coordinates in kernels are 32-bit.
 #define MAX_EXTENT (INT32_MAX / 2)
 
-// A one-dimensional tensor is a two-dimensional one of height 1.
-static struct lt_view as_2d(const struct ggml_tensor *node, const struct ggml_tensor *tensor) {
+struct lt_view lt_conv_view(const struct ggml_tensor *node, const struct ggml_tensor *tensor) {
     const struct lt_view view = lt_view_of(tensor);
-    return node->op_params[IS_2D] ? view : lt_view_permute(view, 0, 3, 1, 2);
+    return node->op_params[LT_CONV_IS_2D] ? view : lt_view_permute(view, 0, 3, 1, 2);
 }
 
-static struct lt_window window_of(const struct ggml_tensor *node) {
+struct lt_window lt_conv_window(const struct ggml_tensor *node) {
     struct lt_window window = {.stride = {1, 1}, .dilation = {1, 1}};
-    for (int axis = 0; axis < (node->op_params[IS_2D] ? 2 : 1); axis++) {
-        window.stride[axis] = node->op_params[STRIDE + axis];
-        window.pad[axis] = node->op_params[PAD + axis];
-        window.dilation[axis] = node->op_params[DILATION + axis];
+    for (int axis = 0; axis < (node->op_params[LT_CONV_IS_2D] ? 2 : 1); axis++) {
+        window.stride[axis] = node->op_params[LT_CONV_STRIDE + axis];
+        window.pad[axis] = node->op_params[LT_CONV_PAD + axis];
+        window.dilation[axis] = node->op_params[LT_CONV_DILATION + axis];
     }
     return window;
+}
+
+const char *lt_slide_window(const struct lt_window *window, const int64_t kernel[2], const int64_t image[2],
+                            int64_t size[2]) {
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t padded = image[axis] + 2 * (int64_t)window->pad[axis];
+        if (window->stride[axis] < 1 || window->dilation[axis] < 1 || kernel[axis] < 1) {
+            return "the stride, the dilation and the kernel's size must be at least 1";
+        }
+        if (lt_max(padded, lt_max(image[axis], kernel[axis])) > MAX_EXTENT) {
+            return "an axis of the padded input is longer than 2^30";
+        }
+        const int64_t span = (kernel[axis] - 1) * window->dilation[axis] + 1;
+        if (span > padded) {
+            return "the kernel is larger than the padded input";
+        }
+        size[axis] = (padded - span) / window->stride[axis] + 1;
+    }
+    return NULL;
 }
 
 // Gives the width and height of the result.
 static const char *slide_kernel(const struct ggml_tensor *node, const struct lt_view *kernel,
                                 const struct lt_view *image, int64_t size[2]) {
-    const struct lt_window window = window_of(node);
-    for (int axis = 0; axis < 2; axis++) {
-        const int64_t padded = image->ne[axis] + 2 * (int64_t)window.pad[axis];
-        if (window.stride[axis] < 1 || window.dilation[axis] < 1 || kernel->ne[axis] < 1) {
-            return "the stride, the dilation and the kernel's size must be at least 1";
-        }
-        if (lt_max(padded, lt_max(image->ne[axis], kernel->ne[axis])) > MAX_EXTENT) {
-            return "an axis of the padded input is longer than 2^30";
-        }
-        const int64_t span = (kernel->ne[axis] - 1) * window.dilation[axis] + 1;
-        if (span > padded) {
-            return "the kernel is larger than the padded input";
-        }
-        size[axis] = (padded - span) / window.stride[axis] + 1;
+    const struct lt_window window = lt_conv_window(node);
+    const char *problem = lt_slide_window(&window, kernel->ne, image->ne, size);
+    if (problem) {
+        return problem;
     }
-    if (!node->op_params[IS_2D] && (kernel->ne[1] != 1 || image->ne[1] != 1)) {
+    if (!node->op_params[LT_CONV_IS_2D] && (kernel->ne[1] != 1 || image->ne[1] != 1)) {
         return "in one dimension the operands have three axes";
     }
     if (kernel->ne[2] != image->ne[2]) {
@@ -66,12 +75,13 @@ static const char *slide_kernel(const struct ggml_tensor *node, const struct lt_
 }
 
 static const char *result_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
-    const struct lt_view kernel = as_2d(node, node->src[0]);
-    const struct lt_view image = as_2d(node, node->src[1]);
+    const struct lt_view kernel = lt_conv_view(node, node->src[0]);
+    const struct lt_view image = lt_conv_view(node, node->src[1]);
     int64_t size[2] = {1, 1};
     const char *problem = slide_kernel(node, &kernel, &image, size);
-    *shape = node->op_params[IS_2D] ? (struct lt_shape){GGML_TYPE_F32, {size[0], size[1], kernel.ne[3], image.ne[3]}}
-                                    : (struct lt_shape){GGML_TYPE_F32, {size[0], kernel.ne[3], image.ne[3], 1}};
+    *shape = node->op_params[LT_CONV_IS_2D]
+                 ? (struct lt_shape){GGML_TYPE_F32, {size[0], size[1], kernel.ne[3], image.ne[3]}}
+                 : (struct lt_shape){GGML_TYPE_F32, {size[0], kernel.ne[3], image.ne[3], 1}};
     return problem || lt_is_float_type(kernel.type) ? problem : "the kernel must be f32, f16 or bf16";
 }
 
@@ -103,10 +113,10 @@ static const char *conv_shape(const struct ggml_tensor *node, struct lt_shape *s
 }
 
 static void lower_conv(struct lt_plan *plan, const struct ggml_tensor *node) {
-    const struct lt_view result = as_2d(node, in_role(node, RESULT));
-    const struct lt_view kernel = as_2d(node, in_role(node, KERNEL));
-    const struct lt_view image = as_2d(node, in_role(node, IMAGE));
-    const struct lt_window window = window_of(node);
+    const struct lt_view result = lt_conv_view(node, in_role(node, RESULT));
+    const struct lt_view kernel = lt_conv_view(node, in_role(node, KERNEL));
+    const struct lt_view image = lt_conv_view(node, in_role(node, IMAGE));
+    const struct lt_window window = lt_conv_window(node);
     const enum ggml_prec precision = lt_precision_of(node);
     if (node->op_params[ROLE] == KERNEL) {
         lt_plan_conv_filter(plan, kernel, result, image, &window, precision);
@@ -176,24 +186,24 @@ struct ggml_tensor *ggml_conv_1d_ph(struct ggml_context *ctx, struct ggml_tensor
 }
 
 static const char *im2col_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
-    struct lt_view kernel = as_2d(node, node->src[0]);
-    const struct lt_view image = as_2d(node, node->src[1]);
+    struct lt_view kernel = lt_conv_view(node, node->src[0]);
+    const struct lt_view image = lt_conv_view(node, node->src[1]);
     // Only the kernel's size and channels count.
-    kernel.ne[1] = node->op_params[IS_2D] ? kernel.ne[1] : 1;
+    kernel.ne[1] = node->op_params[LT_CONV_IS_2D] ? kernel.ne[1] : 1;
     int64_t size[2] = {1, 1};
     const char *problem = slide_kernel(node, &kernel, &image, size);
     const int64_t patch = kernel.ne[0] * kernel.ne[1] * kernel.ne[2];
-    *shape = node->op_params[IS_2D] ? (struct lt_shape){shape->type, {patch, size[0], size[1], image.ne[3]}}
-                                    : (struct lt_shape){shape->type, {patch, size[0], image.ne[3], 1}};
+    *shape = node->op_params[LT_CONV_IS_2D] ? (struct lt_shape){shape->type, {patch, size[0], size[1], image.ne[3]}}
+                                            : (struct lt_shape){shape->type, {patch, size[0], image.ne[3], 1}};
     return problem || lt_is_float_type(shape->type) ? problem : "the result must be f32, f16 or bf16";
 }
 
 static void lower_im2col(struct lt_plan *plan, const struct ggml_tensor *node) {
-    const bool is_2d = node->op_params[IS_2D];
+    const bool is_2d = node->op_params[LT_CONV_IS_2D];
     struct lt_step step = {.kind = LT_STEP_IM2COL,
                            .dst = is_2d ? lt_view_of(node) : lt_view_permute(lt_view_of(node), 0, 1, 3, 2),
-                           .src = {as_2d(node, node->src[1])},
-                           .window = window_of(node)};
+                           .src = {lt_conv_view(node, node->src[1])},
+                           .window = lt_conv_window(node)};
     step.window.size[0] = (int32_t)node->src[0]->ne[0];
     step.window.size[1] = is_2d ? (int32_t)node->src[0]->ne[1] : 1;
     lt_plan_add(plan, &step);
@@ -241,14 +251,14 @@ static void meet_tap(struct lt_view *image, struct lt_view *patches, const struc
 }
 
 static void lower_im2col_back(struct lt_plan *plan, const struct ggml_tensor *node) {
-    const bool is_2d = node->op_params[IS_2D];
-    const struct lt_window window = window_of(node);
+    const bool is_2d = node->op_params[LT_CONV_IS_2D];
+    const struct lt_window window = lt_conv_window(node);
     const int64_t width = node->src[1]->ne[0];
     const int64_t n_taps = is_2d ? width * node->src[1]->ne[1] : width;
     const struct lt_view all = lt_view_permute(lt_view_of(node->src[0]), 1, is_2d ? 2 : 3, 0, is_2d ? 3 : 2);
     lt_plan_fill(plan, lt_view_of(node), 0);
     for (int64_t tap = 0; tap < n_taps; tap++) {
-        struct lt_view image = as_2d(node, node);
+        struct lt_view image = lt_conv_view(node, node);
         struct lt_view patches = lt_view_slice(all, 2, tap, image.ne[2], n_taps);
         meet_tap(&image, &patches, &window, 0, tap % width);
         meet_tap(&image, &patches, &window, 1, tap / width);

@@ -11,7 +11,8 @@ static const char *copy_shape(const struct ggml_tensor *node, struct lt_shape *s
     if (shape->ne[0] * shape->ne[1] * shape->ne[2] * shape->ne[3] != ggml_nelements(a)) {
         return "the source and the destination differ in their number of elements";
     }
-    return a->type == shape->type || (converts(a->type) && converts(shape->type))
+    const bool by_floats = lt_has_float_values(a) && ggml_get_type_traits(shape->type)->from_float_ref;
+    return a->type == shape->type || by_floats || (converts(a->type) && converts(shape->type))
                ? NULL
                : "there is no conversion between these types";
 }

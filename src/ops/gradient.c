@@ -99,6 +99,11 @@ struct ggml_tensor *lt_view_gradient(struct ggml_context *ctx, struct ggml_tenso
     return lt_strided(ctx, storage, target->ne, stride, 0);
 }
 
+struct ggml_tensor *lt_gradient_through(struct ggml_context *ctx, struct ggml_tensor *node, int source,
+                                        struct ggml_tensor *grad) {
+    return lt_has_mark(node, LT_MARK_FAILED) ? node : lt_op_of(node->op)->gradient(ctx, node, source, grad);
+}
+
 struct ggml_tensor *lt_add_gradients(struct ggml_context *ctx, struct ggml_tensor *total, struct ggml_tensor *part) {
     if (!total) {
         return part;

@@ -32,6 +32,9 @@ struct ggml_tensor *lt_accumulate(struct ggml_context *ctx, struct ggml_tensor *
 // The tensor that receives a node's gradient for src[source]: that source or, for a view whose offset and strides do
 // not count the elements of its source, the tensor further up whose elements they count.
 struct ggml_tensor *lt_gradient_target(const struct ggml_tensor *node, int source);
+// What src[source] of a node that a rule has just built receives of `grad`.
+struct ggml_tensor *lt_gradient_through(struct ggml_context *ctx, struct ggml_tensor *node, int source,
+                                        struct ggml_tensor *grad);
 // total + part, where `total` may be NULL.
 struct ggml_tensor *lt_add_gradients(struct ggml_context *ctx, struct ggml_tensor *total, struct ggml_tensor *part);
 

@@ -27,12 +27,13 @@ static const char *get_rows_shape(const struct ggml_tensor *node, struct lt_shap
     if (table->ne[1] == 0 && !ggml_is_empty(node->src[1])) {
         return "the table has no rows";
     }
-    return lt_is_float_type(table->type) || table->type == GGML_TYPE_I32 ? check_indices(node->src[1], table->ne)
-                                                                         : "the table must be f32, f16, bf16 or i32";
+    return lt_has_float_values(table) || table->type == GGML_TYPE_I32
+               ? check_indices(node->src[1], table->ne)
+               : "the table must be f32, f16, bf16, i32 or of a quantized type that Lathe decodes";
 }
 
 static void lower_get_rows(struct lt_plan *plan, const struct ggml_tensor *node) {
-    lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_GATHER,
+    lt_plan_add(plan, &(struct lt_step){.kind = ggml_is_quantized(node->src[0]->type) ? LT_STEP_DECODE : LT_STEP_GATHER,
                                         .dst = lt_view_of(node),
                                         .src = {lt_view_of(node->src[0]), indices_of(node)}});
 }

@@ -7,7 +7,7 @@
     HAS(NONE, none)                                  \
     HAS(DUP, copy)                                   \
     HAS(ADD, binary)                                 \
-    LACKS(ADD_ID)                                    \
+    HAS(ADD_ID, add_id)                              \
     HAS(ADD1, binary)                                \
     HAS(ACC, place)                                  \
     HAS(SUB, binary)                                 \
@@ -34,7 +34,7 @@
     HAS(GROUP_NORM, norm)                            \
     HAS(L2_NORM, norm)                               \
     HAS(MUL_MAT, mul_mat)                            \
-    LACKS(MUL_MAT_ID)                                \
+    HAS(MUL_MAT_ID, mul_mat_id)                      \
     HAS(OUT_PROD, out_prod)                          \
     HAS(SCALE, unary)                                \
     HAS(SET, place)                                  \
@@ -52,40 +52,40 @@
     HAS(DIAG_MASK_ZERO, diag_mask)                   \
     HAS(SOFT_MAX, softmax)                           \
     HAS(SOFT_MAX_BACK, softmax_back)                 \
-    LACKS(ROPE)                                      \
-    LACKS(ROPE_BACK)                                 \
+    HAS(ROPE, rope)                                  \
+    HAS(ROPE_BACK, rope)                             \
     HAS(CLAMP, unary)                                \
-    LACKS(CONV_TRANSPOSE_1D)                         \
+    HAS(CONV_TRANSPOSE_1D, conv_transpose)           \
     HAS(IM2COL, im2col)                              \
     HAS(IM2COL_BACK, im2col_back)                    \
-    LACKS(IM2COL_3D)                                 \
+    HAS(IM2COL_3D, im2col_3d)                        \
     LACKS(COL2IM_1D)                                 \
     HAS(CONV_2D, conv)                               \
-    LACKS(CONV_3D)                                   \
-    LACKS(CONV_2D_DW)                                \
-    LACKS(CONV_TRANSPOSE_2D)                         \
+    HAS(CONV_3D, conv_3d)                            \
+    HAS(CONV_2D_DW, depthwise)                       \
+    HAS(CONV_TRANSPOSE_2D, conv_transpose)           \
     HAS(POOL_1D, pool)                               \
     HAS(POOL_2D, pool)                               \
     HAS(POOL_2D_BACK, pool_back)                     \
-    LACKS(UPSCALE)                                   \
+    HAS(UPSCALE, upscale)                            \
     HAS(PAD, pad)                                    \
-    LACKS(PAD_REFLECT_1D)                            \
-    LACKS(ROLL)                                      \
+    HAS(PAD_REFLECT_1D, pad_reflect_1d)              \
+    HAS(ROLL, roll)                                  \
     HAS(ARANGE, arange)                              \
-    LACKS(TIMESTEP_EMBEDDING)                        \
-    LACKS(ARGSORT)                                   \
+    HAS(TIMESTEP_EMBEDDING, timestep_embedding)      \
+    HAS(ARGSORT, argsort)                            \
     LACKS(TOP_K)                                     \
     HAS(LEAKY_RELU, unary)                           \
     LACKS(TRI)                                       \
     HAS(FILL, fill)                                  \
-    LACKS(FLASH_ATTN_EXT)                            \
+    HAS(FLASH_ATTN_EXT, flash_attn_ext)              \
     LACKS(FLASH_ATTN_BACK)                           \
-    LACKS(SSM_CONV)                                  \
+    HAS(SSM_CONV, depthwise)                         \
     LACKS(SSM_SCAN)                                  \
-    LACKS(WIN_PART)                                  \
-    LACKS(WIN_UNPART)                                \
-    LACKS(GET_REL_POS)                               \
-    LACKS(ADD_REL_POS)                               \
+    HAS(WIN_PART, windows)                           \
+    HAS(WIN_UNPART, windows)                         \
+    HAS(GET_REL_POS, get_rel_pos)                    \
+    HAS(ADD_REL_POS, add_rel_pos)                    \
     LACKS(RWKV_WKV6)                                 \
     LACKS(GATED_LINEAR_ATTN)                         \
     LACKS(RWKV_WKV7)                                 \
@@ -96,15 +96,15 @@
     LACKS(DSV4_HC_PRE)                               \
     LACKS(DSV4_HC_POST)                              \
     HAS(UNARY, unary)                                \
-    LACKS(MAP_CUSTOM1)                               \
-    LACKS(MAP_CUSTOM2)                               \
-    LACKS(MAP_CUSTOM3)                               \
-    LACKS(CUSTOM)                                    \
+    HAS(MAP_CUSTOM1, custom)                         \
+    HAS(MAP_CUSTOM2, custom)                         \
+    HAS(MAP_CUSTOM3, custom)                         \
+    HAS(CUSTOM, custom)                              \
     HAS(CROSS_ENTROPY_LOSS, cross_entropy)           \
     HAS(CROSS_ENTROPY_LOSS_BACK, cross_entropy_back) \
     HAS(OPT_STEP_ADAMW, adamw)                       \
     HAS(OPT_STEP_SGD, sgd)                           \
-    LACKS(GLU)
+    HAS(GLU, glu)
 
 #define LT_DECLARE_OP(CODE, record) extern const struct lt_op lt_op_##record;
 #define LT_SKIP_OP(CODE)

@@ -17,7 +17,9 @@ static const char *product_shape(const struct ggml_tensor *node, struct lt_shape
             return "the second operand's batch is not a multiple of the first's";
         }
     }
-    return lt_is_float_type(a->type) && lt_is_float_type(b->type) ? NULL : "the operands must be f32, f16 or bf16";
+    return lt_has_float_values(a) && lt_is_float_type(b->type)
+               ? NULL
+               : "the operands must be f32, f16 or bf16, or the first of a quantized type that Lathe decodes";
 }
 
 static void lower_product(struct lt_plan *plan, const struct ggml_tensor *node, int depth) {
@@ -27,7 +29,10 @@ static void lower_product(struct lt_plan *plan, const struct ggml_tensor *node, 
     }
     struct lt_step step = {.kind = LT_STEP_MATMUL, .precision = lt_precision_of(node), .dst = lt_view_of(node)};
     for (int i = 0; i < 2; i++) {
-        step.src[i] = lt_view_permute(lt_view_of(node->src[i]), depth, 1 - depth, 2, 3);
+        const struct lt_view view = lt_view_of(node->src[i]);
+        const bool across_blocks = depth == 1 && ggml_is_quantized(view.type);
+        step.src[i] =
+            lt_view_permute(across_blocks ? lt_plan_rows(plan, view, GGML_TYPE_F32) : view, depth, 1 - depth, 2, 3);
     }
     lt_plan_add(plan, &step);
 }

@@ -30,5 +30,8 @@ enum ggml_unary_op ggml_get_unary_op(const struct ggml_tensor *tensor) {
 }
 
 const char *ggml_op_desc(const struct ggml_tensor *t) {
+    if (t->op == GGML_OP_GLU) {
+        return ggml_glu_op_name(ggml_get_glu_op(t));
+    }
     return t->op == GGML_OP_UNARY ? ggml_unary_op_name(ggml_get_unary_op(t)) : ggml_op_name(t->op);
 }

@@ -44,6 +44,22 @@ static void add_copy(struct lt_plan *plan, const struct lt_view *dst,
     }
 }
 
+// The floats take the shape of the quantized side, whose blocks cannot be cut.
+// NOLINTNEXTLINE(misc-no-recursion): the inner copies have a side of floats, of the right shape
+static void convert_blocks(struct lt_plan *plan, struct lt_view dst, struct lt_view src) {
+    const bool decodes = ggml_is_quantized(src.type);
+    struct lt_view *floats = decodes ? &dst : &src;
+    const int64_t *ne = decodes ? src.ne : dst.ne;
+    if (ggml_is_quantized(floats->type) || !lt_view_reshape(floats, ne)) {
+        const struct lt_view between = lt_plan_temporary(plan, GGML_TYPE_F32, ne);
+        lt_plan_copy(plan, between, src);
+        lt_plan_copy(plan, dst, between);
+    } else {
+        lt_plan_add(plan,
+                    &(struct lt_step){.kind = decodes ? LT_STEP_DECODE : LT_STEP_QUANTIZE, .dst = dst, .src = {src}});
+    }
+}
+
 void lt_plan_copy(struct lt_plan *plan, struct lt_view dst,
                   struct lt_view src) { // NOLINT(misc-no-recursion): see lt_plan_add
     if (lt_view_count(&dst) == 0) {
@@ -52,6 +68,9 @@ void lt_plan_copy(struct lt_plan *plan, struct lt_view dst,
     if (dst.type == src.type && ggml_is_quantized(dst.type)) {
         dst = as_integers(dst);
         src = as_integers(src);
+    } else if (ggml_is_quantized(dst.type) || ggml_is_quantized(src.type)) {
+        convert_blocks(plan, dst, src);
+        return;
     }
     if (memcmp(dst.ne, src.ne, sizeof dst.ne) != 0 && !lt_view_reshape(&dst, src.ne) &&
         !lt_view_reshape(&src, dst.ne)) {

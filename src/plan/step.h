@@ -6,6 +6,7 @@
 #pragma once
 
 #include "math/formula_list.h"
+#include "math/indexed_list.h"
 #include "math/row_list.h"
 #include "plan/view.h"
 
@@ -19,7 +20,7 @@ enum lt_step_trait {
 // MAP      dst = program(src[0]), all of one shape. An absent src[0] reads as 0. Without a program it copies between
 //          any two float types or I32, or within one type that is not quantized, whose bits it keeps.
 // MATMUL   dst[m, n, i, j] = sum over k of src[0][k, m, i / ri, j / rj] * src[1][k, n, i, j], where ri and rj are the
-//          ratios of the batch sizes. K is above 0.
+//          ratios of the batch sizes. K is above 0. src[0] may be quantized.
 // CONV     dst[x, y, o, n] = sum over u, v, c of src[0][u, v, c, o] * src[1][X, Y, c, n], with X = x * stride[0] +
 //          u * dilation[0] - pad[0] and Y alike. src[1] reads as 0 outside its bounds, and the padding may be negative.
 //          Neither source is empty.
@@ -38,6 +39,19 @@ enum lt_step_trait {
 // COUNT_EQUAL  dst, one I64, counts the equal elements of two contiguous I32 vectors, which are absent if empty.
 // UPDATE   moves the vector dst against its gradient src[1], with the hyperparameters src[0]: by AdamW, which also
 //          writes the moments src[2] and src[3], or by SGD where those are absent.
+//
+// For models:
+// DECODE   converts the quantized src[0] to any float type. With I32 indices src[1], it picks rows as GATHER does.
+// QUANTIZE converts src[0] to the quantized dst, of the same shape.
+// ROUTED   dst[m, 0, i, j] = sum over k of src[0][k, m, src[2][i, j]] * src[1][k, 0, i, j], or NaN for an index outside
+//          src[0], which may be quantized. src[3] is F32 memory to work in, whose rows have K + M elements.
+// ATTENTION  dst[:, n, h, b] as ggml_flash_attn_ext defines it; see attention.h. All rows are contiguous. The queries
+//          are F32, and the keys, values and mask F32 or F16. There is at least one key.
+// DEPTHWISE  as CONV, but dst[x, y, c, n] = sum over u, v of src[0][u, v, 0, c] * src[1][X, Y, c, n]. src[1] is F32.
+// RESAMPLE element i of dst along the axis ints[0] is a weighted sum of a run of src[0]'s, which is F32. Row i of
+//          src[1] holds the run's start, as I32, and then the weights, as F32. One of 0 hides whatever it meets.
+// INDEXED  runs the lt_indexed ints[0] of math/indexed_list.h.
+// CUSTOM   calls the client's function, of the node whose address `ints` holds. Only the CPU has it.
 #define LT_STEP_KINDS(X)                                  \
     X(MAP, map, LT_STEP_IN_PLACE | LT_STEP_HAS_PROGRAM)   \
     X(MATMUL, matmul, LT_STEP_HAS_PROGRAM)                \
@@ -49,6 +63,14 @@ enum lt_step_trait {
     X(GATHER, gather, 0)                                  \
     X(SCATTER, scatter, 0)                                \
     X(COUNT_EQUAL, count_equal, 0)                        \
+    X(DECODE, decode, 0)                                  \
+    X(QUANTIZE, quantize, 0)                              \
+    X(ROUTED, routed, 0)                                  \
+    X(ATTENTION, attention, 0)                            \
+    X(DEPTHWISE, depthwise, LT_STEP_HAS_PROGRAM)          \
+    X(RESAMPLE, resample, 0)                              \
+    X(INDEXED, indexed, 0)                                \
+    X(CUSTOM, custom, 0)                                  \
     X(UPDATE, update, 0)                                  \
     X(IM2COL, im2col, 0)
 
@@ -60,6 +82,9 @@ enum lt_formula { LT_FORMULAS(LT_FORMULA_ENUMERATOR) LT_FORMULA_COUNT };
 
 #define LT_ROW_ENUMERATOR(NAME, name) LT_ROW_##NAME,
 enum lt_row_function { LT_ROW_FUNCTIONS(LT_ROW_ENUMERATOR) LT_ROW_FUNCTION_COUNT };
+
+#define LT_INDEXED_ENUMERATOR(NAME, name, along_x, along_z) LT_INDEXED_##NAME,
+enum lt_indexed { LT_INDEXED_FUNCTIONS(LT_INDEXED_ENUMERATOR) };
 
 #define LT_MAX_STAGES 6
 #define LT_MAX_SOURCES 5

@@ -13,7 +13,8 @@ bool ggml_backend_dev_supports_buft(ggml_backend_dev_t device, ggml_backend_buff
 
 static bool is_aligned(const struct ggml_tensor *tensor) {
     const struct ggml_type_traits *traits = ggml_get_type_traits(tensor->type);
-    const size_t alignment = traits->is_quantized ? 2 - traits->type_size % 2 : traits->type_size;
+    const size_t alignment =
+        traits->is_quantized ? (traits->type_size % 4 ? 2 - traits->type_size % 2 : 4) : traits->type_size;
     uintptr_t bits = (uintptr_t)tensor->data;
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
         bits |= tensor->ne[axis] > 1 ? tensor->nb[axis] : 0;

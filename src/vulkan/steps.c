@@ -112,7 +112,7 @@ static bool axes_fit(const struct lt_view *view) {
 }
 
 bool lt_vk_supports_step(const struct lt_step *step) {
-    bool supported = axes_fit(&step->dst);
+    bool supported = step->kind != LT_STEP_CUSTOM && axes_fit(&step->dst);
     for (int i = 0; i < LT_MAX_SOURCES; i++) {
         supported = supported && axes_fit(&step->src[i]);
     }

@@ -28,6 +28,7 @@ typedef void reference_rule(const struct ggml_tensor *node, double *const *in, d
 
 // X(CODE, rule) for each op that computes something.
 #define REFERENCE_RULES(X)               \
+    REFERENCE_MODEL_RULES(X)             \
     X(DUP, copy)                         \
     X(CPY, copy)                         \
     X(CONT, copy)                        \
@@ -74,6 +75,29 @@ typedef void reference_rule(const struct ggml_tensor *node, double *const *in, d
     X(CONV_2D, conv)                     \
     X(IM2COL, im2col)
 
+#define REFERENCE_MODEL_RULES(X)         \
+    X(ADD_ID, add_id)                    \
+    X(MUL_MAT_ID, mul_mat_id)            \
+    X(ROPE, rope)                        \
+    X(ROPE_BACK, rope)                   \
+    X(CONV_TRANSPOSE_1D, conv_transpose) \
+    X(CONV_TRANSPOSE_2D, conv_transpose) \
+    X(IM2COL_3D, im2col_3d)              \
+    X(CONV_3D, conv_3d)                  \
+    X(CONV_2D_DW, depthwise)             \
+    X(SSM_CONV, ssm_conv)                \
+    X(UPSCALE, resize)                   \
+    X(PAD_REFLECT_1D, reflect)           \
+    X(ROLL, roll)                        \
+    X(TIMESTEP_EMBEDDING, timestep)      \
+    X(ARGSORT, argsort)                  \
+    X(FLASH_ATTN_EXT, attention)         \
+    X(WIN_PART, win_part)                \
+    X(WIN_UNPART, win_unpart)            \
+    X(GET_REL_POS, get_rel_pos)          \
+    X(ADD_REL_POS, add_rel_pos)          \
+    X(GLU, glu)
+
 #define REFERENCE_DECLARE(CODE, rule) reference_rule reference_##rule;
 REFERENCE_RULES(REFERENCE_DECLARE) // NOLINT(readability-redundant-declaration): some codes share a rule
 
@@ -81,3 +105,19 @@ REFERENCE_RULES(REFERENCE_DECLARE) // NOLINT(readability-redundant-declaration):
 int64_t reference_tile_index(const struct ggml_tensor *tile, const struct ggml_tensor *tiled, int64_t i);
 double reference_unary(enum ggml_unary_op op, double x);
 double reference_alibi_slope(double max_bias, int64_t head, int64_t n_heads);
+
+static inline int64_t reference_index(const struct ggml_tensor *tensor, int64_t i0, int64_t i1, int64_t i2,
+                                      int64_t i3) {
+    return ((i3 * tensor->ne[2] + i2) * tensor->ne[1] + i1) * tensor->ne[0] + i0;
+}
+
+// False past the last element.
+static inline bool reference_position(const struct ggml_tensor *tensor, int64_t i, int64_t at[GGML_MAX_DIMS]) {
+    for (int axis = 0; axis < GGML_MAX_DIMS; i /= tensor->ne[axis++]) {
+        at[axis] = i % tensor->ne[axis];
+    }
+    return i == 0;
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): declares both names
+#define REFERENCE_FOR_EACH(tensor, i, at) for (int64_t i = 0, at[GGML_MAX_DIMS]; reference_position(tensor, i, at); i++)

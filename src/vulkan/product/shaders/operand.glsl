@@ -2,12 +2,16 @@
 #ifndef OPERAND_GLSL
 #define OPERAND_GLSL
 
+#include "quant.glsl"
 #include "step.glsl"
 
 // Four neighbours along axis 0 from a multiple of 4, and 0 past the row's end. Every packed value is read here.
 // `within` says that none is past it.
 vec4 operand_quad(ivec4 at, bool within) {
     int length = step.src[0].ne.x;
+    if (layout_of(SRC0_TYPE).bytes > 0) {
+        return within || at.x < length ? quant_quad(SRC0_TYPE, quant_group(SRC0_TYPE, address_of(step.src[0], ivec4(0, at.yzw)), at.x), at.x) : vec4(0);
+    }
     if (WHOLE_QUADS) {
         return within || at.x < length ? load_quad(SRC0_TYPE, address_of(step.src[0], at)) : vec4(0);
     }

@@ -1,0 +1,109 @@
+// The DEPTHWISE step. A task copies a box of the image with its padding, and sums along the copy's contiguous axis.
+#include "cpu/cpu.h"
+#include "cpu/kernels/taps.h"
+#include "cpu/program.h"
+#include "cpu/window.h"
+
+// The results in one box.
+#define BOX_FLOATS 8192
+#define MAX_BOX_CHANNELS 128
+
+struct job {
+    const struct lt_cpu *cpu;
+    const struct lt_step *step;
+    struct lt_window_layout layout;
+    int64_t box[GGML_MAX_DIMS], n_boxes[GGML_MAX_DIMS];
+    int64_t n_taps, n_sums;
+};
+
+// Vectors run along the channels.
+static void sum_pixels(const struct job *job, const struct lt_box *box, struct lt_taps taps) {
+    const float *copy = taps.in;
+    struct lt_region region = {{box->first[0], 0, box->first[2], box->first[3]}, 0, 2, box->count[0], box->count[2]};
+    taps.rows = box->count[0];
+    taps.count = taps.out_pitch = taps.weight_pitch = box->count[2];
+    taps.in_pitch = job->layout.result_step[0];
+    for (int64_t y = 0; y < box->count[1]; y++) {
+        taps.in = copy + y * job->layout.result_step[1];
+        region.first[1] = box->first[1] + y;
+        LT_KERNELS(lt_tap_kernels)->sum(&taps);
+        lt_cpu_store_results(job->step, &region, lt_block_of_floats(taps.out, taps.out_pitch));
+    }
+}
+
+// Vectors run along x and, where the gaps between the rows are short, straight through them.
+static void sum_planes(const struct job *job, const struct lt_box *box, struct lt_taps taps) {
+    const int64_t pitch = job->layout.result_step[1];
+    const bool through = pitch <= 2 * job->box[0];
+    struct lt_region region = {
+        {box->first[0], box->first[1], box->first[2], box->first[3]}, 1, 0, box->count[1], box->count[0]};
+    taps.rows = through ? 1 : box->count[1];
+    taps.count = box->count[0] + (through ? (box->count[1] - 1) * pitch : 0);
+    taps.in_pitch = pitch;
+    taps.out_pitch = through ? pitch : box->count[0];
+    for (int64_t c = 0; c < box->count[2]; c++, region.first[2]++) {
+        LT_KERNELS(lt_tap_kernels)->sum(&taps);
+        lt_cpu_store_results(job->step, &region, lt_block_of_floats(taps.out, taps.out_pitch));
+        taps.in += job->layout.tap_step[2];
+        taps.weights += job->n_taps;
+    }
+}
+
+static void run_box(void *argument, int64_t task, int worker) {
+    const struct job *job = argument;
+    const struct lt_view *filters = &job->step->src[0];
+    struct lt_box box;
+    for (int axis = 0; axis < GGML_MAX_DIMS; task /= job->n_boxes[axis], axis++) {
+        box.first[axis] = task % job->n_boxes[axis] * job->box[axis];
+        box.count[axis] = lt_min(job->box[axis], job->step->dst.ne[axis] - box.first[axis]);
+    }
+    float *sums = lt_cpu_worker_memory(job->cpu, worker);
+    int64_t *offsets = (int64_t *)(sums + job->n_sums);
+    float *copy = (float *)(offsets + lt_round_up(job->n_taps, 8));
+    float *weights = copy + job->layout.floats;
+    const int64_t width = filters->ne[0];
+    for (int64_t v = 0; v < filters->ne[1]; v++) {
+        const struct lt_block row = lt_block_of_view(filters, (int64_t[]){0, v, 0, box.first[2]}, 3, 0);
+        if (job->layout.channels_last) {
+            LT_KERNELS(lt_block_kernels)
+                ->load(weights + v * width * box.count[2], box.count[2], lt_block_transposed(row), width, box.count[2]);
+        } else {
+            LT_KERNELS(lt_block_kernels)->load(weights + v * width, job->n_taps, row, box.count[2], width);
+        }
+        for (int64_t u = 0; u < width; u++) {
+            offsets[v * width + u] = u * job->layout.tap_step[0] + v * job->layout.tap_step[1];
+        }
+    }
+    lt_window_copy(job->step, &job->layout, &box,
+                   &(struct lt_box){{0, 0, box.first[2]}, {width, filters->ne[1], box.count[2]}}, copy);
+    (job->layout.channels_last ? sum_pixels : sum_planes)(
+        job, &box,
+        (struct lt_taps){.n_taps = job->n_taps, .out = sums, .in = copy, .offsets = offsets, .weights = weights});
+}
+
+struct lt_kernel *lt_cpu_depthwise(struct lt_cpu *cpu, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "cpu.depthwise"};
+    const int64_t *ne = step->dst.ne;
+    const int64_t *size = step->src[0].ne;
+    const bool channels_last = step->src[1].nb[2] == step->src[1].unit && ne[2] >= 8;
+    struct job job = {cpu, step, .box = {1, 1, 1, 1}, .n_taps = size[0] * size[1]};
+    const int64_t first_channels = channels_last ? lt_even_block(ne[2], MAX_BOX_CHANNELS, 16) : 1;
+    const int64_t budget = channels_last ? 8 * BOX_FLOATS : BOX_FLOATS;
+    job.box[0] = lt_even_block(ne[0], budget / first_channels / lt_min(ne[1], 16), 1);
+    job.box[1] = lt_even_block(ne[1], budget / first_channels / job.box[0], 1);
+    job.box[2] =
+        channels_last ? lt_min(first_channels, ne[2]) : lt_even_block(ne[2], budget / 2 / (job.box[0] * job.box[1]), 1);
+    job.layout = lt_window_layout(step, job.box, (int64_t[]){size[0], size[1], job.box[2]}, !channels_last);
+    job.n_sums = lt_round_up(job.box[0] * (channels_last ? job.box[2] : 2 * job.box[1]), 16);
+    int64_t n_tasks = 1;
+    for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
+        job.n_boxes[axis] = lt_div_up(ne[axis], job.box[axis]);
+        n_tasks *= job.n_boxes[axis];
+    }
+    const int64_t floats = job.n_sums + 2 * lt_round_up(job.n_taps, 8) + job.layout.floats + job.n_taps * job.box[2];
+    if (!lt_cpu_reserve_workers(cpu, (size_t)floats * sizeof(float))) {
+        return NULL;
+    }
+    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, lt_view_count(&step->dst) * (job.n_taps + 8) / 16), n_tasks, run_box, &job);
+    return &kernel;
+}

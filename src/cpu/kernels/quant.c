@@ -1,0 +1,228 @@
+#include "cpu/kernels/quant.h"
+
+#include "cpu/kernels/quant_block.h"
+
+// A tile's integer sums fill the registers; its float sums stay in the first-level cache.
+#if defined(LT_COMPILE_AVX512)
+#define VECTORS 4
+#define COLUMNS 6
+#elif defined(LT_COMPILE_NEON)
+#define VECTORS 4
+#define COLUMNS 4
+#else
+#define VECTORS 2
+#define COLUMNS 4
+#endif
+#define PANEL_ROWS ((int64_t)VECTORS * LT_LANES)
+
+struct panel {
+    vi codes[LT_QUANT_CHUNK / 4][VECTORS];
+    vf scales[LT_MAX_GROUPS][VECTORS];
+    vf offsets[LT_MAX_GROUPS][VECTORS];
+};
+
+LT_INLINE enum vi_range range_of(const struct lt_layout *layout) {
+    if (!VI_USES_RANGE) {
+        return VI_FULL;
+    }
+    const int top = lt_top_code(layout);
+    return top * 127 * layout->group / 2 <= INT16_MAX ? VI_TINY : top < 128 ? VI_SMALL : VI_FULL;
+}
+
+// Magnitudes are compared as bits, which lets NaN and infinity reach the scale.
+static void round_run(const struct lt_layout *layout, const float *restrict values, struct lt_byte_run *restrict run) {
+    int32_t greatest = 0;
+    for (int k = 0; k < LT_RUN; k++) {
+        const int32_t magnitude = lt_float_bits(values[k]) & INT32_MAX;
+        greatest = magnitude > greatest ? magnitude : greatest;
+    }
+    const float limit = lt_bits_float(greatest);
+    const float boost = limit < 0x1p-100F ? 0x1p64F : 1; // or the reciprocal would overflow
+    const float inverse = greatest ? 127 / (limit * boost) : 0;
+    const float rounder = 0x1.8p23F; // adding it leaves the nearest integer in the low bits
+    for (int k = 0; k < LT_RUN; k++) {
+        run->bytes[k] = (int8_t)lt_float_bits(values[k] * boost * inverse + rounder);
+    }
+    int32_t sums[2] = {0, 0};
+    for (int k = 0; k < LT_RUN / 2; k++) {
+        sums[0] += run->bytes[k];
+        sums[1] += run->bytes[LT_RUN / 2 + k];
+    }
+    sums[0] += layout->group == LT_RUN ? sums[1] : 0;
+    run->scale = limit * (1.0F / 127);
+    for (int g = 0; g < 2; g++) {
+        if (layout->offset_at != LT_NO_OFFSET) {
+            run->groups[g].sum = (float)sums[g] * run->scale;
+        } else {
+            run->groups[g].bias = VI_CENTRES_FULL && layout->zero == 128 ? 0 : -layout->zero * sums[g];
+        }
+    }
+}
+
+static void round_chunk(const struct lt_layout *layout, const float *values, int64_t depth, struct lt_byte_chunk *to) {
+    for (int64_t run = 0; run < depth / LT_RUN; run++) {
+        round_run(layout, values + run * LT_RUN, &to->runs[run]);
+    }
+}
+
+// Adds one group's share to `sum`, given the dot product of its codes with that part of the run.
+LT_INLINE vf add_group(bool has_offset, vf sum, vi dot, vf scale, vf offset, const struct lt_byte_run *run, int part) {
+    if (has_offset) {
+        sum = v_fma(offset, v_set(run->groups[part].sum), sum);
+    } else {
+        dot += vi_broadcast(&run->groups[part].bias);
+    }
+    return v_fma(vi_real(dot), scale * run->scale, sum);
+}
+
+LT_INLINE void fetch_block(const struct lt_layout layout, const struct lt_quant_rows *rows, int64_t index,
+                           struct block_words *block) {
+    const int64_t bytes = (int64_t)layout.bytes * LT_LANES;
+#pragma GCC unroll 64
+    for (int64_t line = 0; line < bytes; line += LT_CACHE_LINE) {
+        __builtin_prefetch(rows->upcoming + index * bytes + line, 0, 2);
+    }
+    load_block(layout, rows->data + index * layout.bytes, rows->stride, block);
+}
+
+LT_INLINE void stream_as(const struct lt_layout layout, const struct lt_quant_rows rows,
+                         const struct lt_byte_chunk *column, float *sums) {
+    const bool has_offset = layout.offset_at != LT_NO_OFFSET;
+    const enum vi_range range = range_of(&layout);
+    const struct lt_byte_run *runs = (const struct lt_byte_run *)column;
+    vf sum = v_set(0);
+    for (int64_t index = 0; index < rows.depth / layout.elements; index++, runs += layout.elements / LT_RUN) {
+        struct block_words block;
+        fetch_block(layout, &rows, index, &block);
+        LT_UNROLL
+        for (int g = 0; g < layout.elements / layout.group; g++) {
+            const int first = g * layout.group;
+            const struct lt_byte_run *run = &runs[first / LT_RUN];
+            vi dot = {0};
+            LT_UNROLL
+            for (int k = first; k < first + layout.group; k += 4) {
+                dot = vi_dot(dot, lt_code_quad(layout, &block, k), vi_broadcast(&run->bytes[k % LT_RUN]), range);
+            }
+            sum = add_group(has_offset, sum, vi_dot_total(dot, range), lt_group_scale(layout, &block, g),
+                            has_offset ? lt_group_offset(layout, &block, g) : sum, run, first % LT_RUN != 0);
+        }
+    }
+    v_store(sums, sum);
+}
+
+LT_INLINE void unpack_as(const struct lt_layout layout, const struct lt_quant_rows rows, struct panel *panel, int v) {
+    const int n_groups = layout.elements / layout.group;
+    for (int64_t index = 0; index < rows.depth / layout.elements; index++) {
+        struct block_words block;
+        fetch_block(layout, &rows, index, &block);
+#pragma GCC unroll 64
+        for (int k = 0; k < layout.elements; k += 4) {
+            panel->codes[index * (layout.elements / 4) + k / 4][v] = lt_code_quad(layout, &block, k);
+        }
+        LT_UNROLL
+        for (int g = 0; g < n_groups; g++) {
+            panel->scales[index * n_groups + g][v] = lt_group_scale(layout, &block, g);
+            if (layout.offset_at != LT_NO_OFFSET) {
+                panel->offsets[index * n_groups + g][v] = lt_group_offset(layout, &block, g);
+            }
+        }
+    }
+}
+
+#define STREAM_CASE(TYPE, code, ...)                                     \
+    case code:                                                           \
+        stream_as((struct lt_layout){__VA_ARGS__}, *rows, column, sums); \
+        break;
+static void stream(const struct lt_quant_rows *rows, const struct lt_byte_chunk *column, float *sums) {
+    switch ((int)rows->type) { LT_LAYOUTS(STREAM_CASE) }
+}
+
+#define UNPACK_CASE(TYPE, code, ...)                                      \
+    case code:                                                            \
+        unpack_as((struct lt_layout){__VA_ARGS__}, *rows, panel, vector); \
+        break;
+static void unpack(const struct lt_quant_rows *rows, void *panel, int vector) {
+    switch ((int)rows->type) { LT_LAYOUTS(UNPACK_CASE) }
+}
+
+struct tile {
+    const struct panel *panel;
+    const struct lt_byte_chunk *columns;
+    float *sums;
+    int group, depth;
+    bool has_offset;
+};
+
+LT_INLINE void add_tile_group(const struct tile *tile, bool has_offset, enum vi_range range, int n_columns,
+                              vi dots[COLUMNS][VECTORS], int g, int first) {
+    LT_UNROLL
+    for (int c = 0; c < n_columns; c++) {
+        LT_UNROLL
+        for (int64_t v = 0; v < VECTORS; v++) {
+            float *sum = tile->sums + c * PANEL_ROWS + v * LT_LANES;
+            v_store(sum,
+                    add_group(has_offset, v_load(sum), vi_dot_total(dots[c][v], range), tile->panel->scales[g][v],
+                              tile->panel->offsets[g][v], &tile->columns[c].runs[first / LT_RUN], first % LT_RUN != 0));
+        }
+    }
+}
+
+LT_INLINE void multiply_tile(const struct tile tile, enum vi_range range, int n_columns) {
+    for (int first = 0, g = 0; first < tile.depth; first += tile.group, g++) {
+        vi dots[COLUMNS][VECTORS] = {0};
+        const char *bytes = (const char *)&tile.columns->runs[first / LT_RUN].bytes[first % LT_RUN];
+        const vi(*codes)[VECTORS] = &tile.panel->codes[first / 4];
+        const char *end = bytes + tile.group;
+#pragma GCC unroll 1
+        do {
+            LT_UNROLL
+            for (int c = 0; c < n_columns; c++) {
+                const vi quad = vi_broadcast(bytes + c * sizeof(struct lt_byte_chunk));
+                LT_UNROLL
+                for (int v = 0; v < VECTORS; v++) {
+                    dots[c][v] = vi_dot(dots[c][v], (*codes)[v], quad, range);
+                }
+            }
+            codes++;
+            bytes += 4;
+        } while (bytes < end);
+        if (tile.has_offset) {
+            add_tile_group(&tile, true, range, n_columns, dots, g, first);
+        } else {
+            add_tile_group(&tile, false, range, n_columns, dots, g, first);
+        }
+    }
+}
+
+LT_INLINE void multiply_columns(struct tile tile, enum vi_range range, int64_t n_columns) {
+    while (n_columns > 0) {
+        // The last two tiles share their columns evenly.
+        const int64_t count = n_columns >= 2L * COLUMNS ? COLUMNS : n_columns > COLUMNS ? n_columns / 2 : n_columns;
+        LT_UNROLL
+        for (int constant = 1; constant <= COLUMNS; constant++) {
+            if (constant == count) {
+                multiply_tile(tile, range, constant);
+            }
+        }
+        tile.columns += count;
+        tile.sums += count * PANEL_ROWS;
+        n_columns -= count;
+    }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): written through the tile
+static void multiply(const struct lt_layout *layout, const void *panel, int64_t depth,
+                     const struct lt_byte_chunk *columns, int64_t n_columns, float *sums) {
+    const struct tile tile = {panel, columns, sums, layout->group, (int)depth, layout->offset_at != LT_NO_OFFSET};
+    if (range_of(layout) == VI_TINY) {
+        multiply_columns(tile, VI_TINY, n_columns);
+    } else if (range_of(layout) == VI_SMALL) {
+        multiply_columns(tile, VI_SMALL, n_columns);
+    } else {
+        multiply_columns(tile, VI_FULL, n_columns);
+    }
+}
+
+const struct lt_quant_kernels LT_FOR_ISA(lt_quant_kernels) = {
+    LT_LANES, VECTORS, sizeof(struct panel), round_chunk, stream, unpack, multiply,
+};

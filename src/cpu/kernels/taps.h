@@ -1,0 +1,23 @@
+// Weighted sums of shifted copies of rows: depthwise convolution and resampling.
+#pragma once
+
+#include "base/common.h"
+#include "cpu/dispatch.h"
+
+// out[row, i] = the sum over t of weight(t, i) * in[row, i + offsets[t]]. Pitches count floats.
+struct lt_taps {
+    int64_t rows, count, n_taps;
+    float *out;
+    int64_t out_pitch;
+    const float *in;
+    int64_t in_pitch;
+    const int64_t *offsets;
+    const float *weights;
+    int64_t weight_pitch; // weight(t, i) = weights[t * weight_pitch + i], or weights[t] when this is 0
+};
+
+struct lt_tap_kernels {
+    void (*sum)(const struct lt_taps *taps);
+};
+
+LT_DECLARE_KERNELS(lt_tap_kernels);

@@ -1,0 +1,41 @@
+// The steps that give each result, or pair of results, an invocation of its own.
+#include "vulkan/steps.h"
+
+static void dispatch_elements(struct lt_vk_recorder *recorder, const struct lt_step *step,
+                              struct lt_vk_dispatch dispatch, int64_t each) {
+    dispatch.groups[0] = lt_div_up(lt_view_count(&step->dst) / each, LT_VK_GROUP);
+    lt_vk_dispatch_step(recorder, step, &dispatch);
+}
+
+void lt_vk_depthwise(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "vulkan.depthwise"};
+    const int64_t *size = step->src[0].ne;
+    const bool channels_last = step->src[1].nb[2] < step->src[1].nb[0];
+    dispatch_elements(
+        recorder, step,
+        (struct lt_vk_dispatch){.shader = "depthwise",
+                                .kernel = &kernel,
+                                .constants = {0, channels_last, (uint32_t)size[0], (uint32_t)size[1]},
+                                .flops = 32.0 * (double)lt_view_count(&step->dst) * (double)(size[0] * size[1])},
+        1);
+}
+
+void lt_vk_resample(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "vulkan.resample"};
+    dispatch_elements(
+        recorder, step,
+        (struct lt_vk_dispatch){.shader = "resample", .kernel = &kernel, .constants = {0, (uint32_t)step->ints[0]}}, 1);
+}
+
+#define KERNEL(NAME, name_, along_x, along_z) {.name = "vulkan.indexed." #name_},
+#define RESULTS(NAME, name, along_x, along_z) (along_x) * (along_z),
+
+void lt_vk_indexed(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernels[] = {LT_INDEXED_FUNCTIONS(KERNEL)};
+    static const int results[] = {LT_INDEXED_FUNCTIONS(RESULTS)};
+    const int32_t function = step->ints[0];
+    dispatch_elements(recorder, step,
+                      (struct lt_vk_dispatch){
+                          .shader = "indexed", .kernel = &kernels[function], .constants = {0, (uint32_t)function}},
+                      results[function]);
+}
