@@ -40,13 +40,18 @@ static VkResult compile(const struct lt_vk_device *device, const struct lt_vk_sh
         create.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
         create.stage.pNext = vk->sets_subgroup_size ? &subgroups : NULL;
     }
-    const VkShaderModuleCreateInfo module = {
-        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = shader->bytes, .pCode = shader->code};
-    VkResult result = vk->CreateShaderModule(vk->handle, &module, NULL, &create.stage.module);
-    if (result == VK_SUCCESS) {
-        result = vk->CreateComputePipelines(vk->handle, VK_NULL_HANDLE, 1, &create, NULL, &pipeline->handle);
-        vk->DestroyShaderModule(vk->handle, create.stage.module, NULL);
+    VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
+    // A software device spends far longer compiling an unrolled loop than it would save.
+    uint32_t *code = lt_vk_prune_shader(shader, pipeline->constants, !device->is_software, &module.codeSize);
+    module.pCode = code;
+    const VkResult created =
+        code ? vk->CreateShaderModule(vk->handle, &module, NULL, &create.stage.module) : VK_ERROR_OUT_OF_HOST_MEMORY;
+    lt_free(code);
+    if (created != VK_SUCCESS) {
+        return created;
     }
+    const VkResult result = vk->CreateComputePipelines(vk->handle, VK_NULL_HANDLE, 1, &create, NULL, &pipeline->handle);
+    vk->DestroyShaderModule(vk->handle, create.stage.module, NULL);
     return result;
 }
 

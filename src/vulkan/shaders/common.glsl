@@ -44,6 +44,12 @@ ARRAY(Floats, float, 4);
 ARRAY(Floats2, vec2, 8);
 ARRAY(Floats4, vec4, 16);
 
+// A call under an `if` on constants alone, with ==, !=, &&, ||, !, & and >>, costs nothing to compile where it is ruled
+// out. For that these number a list's entries from 1: FOR_CODES(LIST, X), with an X that starts with NEXT_CODE.
+#define NEXT_CODE { const uint code = code + 1;
+#define END_CODE(NAME, name) }
+#define FOR_CODES(LIST, X) { const uint code = 0; LIST(X) LIST(END_CODE) }
+
 // The codes of ggml_type.
 const uint TYPE_F32 = 0, TYPE_F16 = 1, TYPE_I8 = 24, TYPE_I16 = 25, TYPE_I32 = 26, TYPE_BF16 = 30, TYPE_ABSENT = 255;
 

@@ -37,33 +37,41 @@ layout(constant_id = 33) const uint STAGE3 = 0;
 layout(constant_id = 34) const uint STAGE4 = 0;
 layout(constant_id = 35) const uint STAGE5 = 0;
 
+const uint FORMULA0 = STAGE0 >> 16, FORMULA1 = STAGE1 >> 16, FORMULA2 = STAGE2 >> 16;
+const uint FORMULA3 = STAGE3 >> 16, FORMULA4 = STAGE4 >> 16, FORMULA5 = STAGE5 >> 16;
+#define IN_PROGRAM(f) (FORMULA0 == f || FORMULA1 == f || FORMULA2 == f || FORMULA3 == f || FORMULA4 == f || FORMULA5 == f)
+
+// `formula` counts from 1.
 vec4 apply_formula(uint formula, vec4 x, vec4 y, vec4 p, vec4 q) {
-    uint code = 0;
-#define TRY_FORMULA(NAME, name) if (formula == code++) { result = lt_##name(x, y, p, q); }
     vec4 result = x;
-    LT_FORMULAS(TRY_FORMULA)
+#define TRY_FORMULA(NAME, name) NEXT_CODE if (IN_PROGRAM(code)) { if (formula == code) result = lt_##name(x, y, p, q); }
+    FOR_CODES(LT_FORMULAS, TRY_FORMULA)
     return result;
 }
 
+vec4 run_stage(int i, uint stage, vec4 values, vec4 operand) {
+    bool swapped = (stage & 256u) != 0;
+    return apply_formula(stage >> 16, swapped ? operand : values, swapped ? values : operand, vec4(step.pq[i].x),
+                         vec4(step.pq[i].y));
+}
+
+#define RUN_STAGE(i)                                                \
+    if (STAGE##i != 0) {                                            \
+        const uint type = STAGE##i & 255u;                          \
+        vec4 operand = vec4(0);                                     \
+        if (type != TYPE_ABSENT) {                                  \
+            if ((STAGE##i & 512u) != 0) {                           \
+                operand = vec4(load_at(type, step.operands[i], at)); \
+            } else {                                                \
+                operand = quad ? load4_at(type, step.operands[i], at) : vec4(load_at(type, step.operands[i], at)); \
+            }                                                       \
+        }                                                           \
+        values = run_stage(i, STAGE##i, values, operand);           \
+    }
+
 // The program on the four results from `at` along axis 0 when `quad`, or else on the one result in each of `values`.
 vec4 run_program(vec4 values, ivec4 at, bool quad) {
-    if (STAGE0 == 0) {
-        return values;
-    }
-    [[unroll]] for (int i = 0; i < 6; i++) {
-        uint stage = i == 0 ? STAGE0 : i == 1 ? STAGE1 : i == 2 ? STAGE2 : i == 3 ? STAGE3 : i == 4 ? STAGE4 : STAGE5;
-        if (stage != 0) {
-            uint type = stage & 255u;
-            vec4 operand = vec4(0);
-            if (type != TYPE_ABSENT) {
-                operand = quad && (stage & 512u) == 0 ? load4_at(type, step.operands[i], at)
-                                                      : vec4(load_at(type, step.operands[i], at));
-            }
-            bool swapped = (stage & 256u) != 0;
-            values = apply_formula((stage >> 16) - 1, swapped ? operand : values, swapped ? values : operand,
-                                   vec4(step.pq[i].x), vec4(step.pq[i].y));
-        }
-    }
+    RUN_STAGE(0) RUN_STAGE(1) RUN_STAGE(2) RUN_STAGE(3) RUN_STAGE(4) RUN_STAGE(5)
     return values;
 }
 

@@ -64,7 +64,6 @@ void main() {
     row = ivec4(GROUP_ID.x % step.n_pieces, GROUP_ID.x / step.n_pieces, GROUP_ID.yz);
     begin = row.x * step.piece;
     end = begin + min(step.piece, step.row_length - begin);
-    uint code = 0;
-#define TRY_FUNCTION(NAME, name) if (FUNCTION == code++) { lt_row_##name(); }
-    LT_ROW_FUNCTIONS(TRY_FUNCTION)
+#define TRY_FUNCTION(NAME, name) NEXT_CODE if (FUNCTION == code - 1) { lt_row_##name(); }
+    FOR_CODES(LT_ROW_FUNCTIONS, TRY_FUNCTION)
 }

@@ -1,0 +1,144 @@
+// Drops the calls that a pipeline's constants rule out. Drivers inline every function before they fold constants, so
+// each pipeline would otherwise pay for compiling all formulas and variants that its shader has.
+#include "base/memory.h"
+#include "vulkan/shaders.h"
+
+enum { HEADER_WORDS = 5, ID_BOUND = 3, DECORATION_SPEC_ID = 1, DONT_UNROLL = 2 };
+
+// The opcodes of the SPIR-V specification that matter here.
+enum {
+    OP_UNDEF = 1,
+    OP_TYPE_VOID = 19,
+    OP_TYPE_BOOL = 20,
+    OP_TYPE_INT = 21,
+    OP_CONSTANT_TRUE = 41,
+    OP_CONSTANT_FALSE = 42,
+    OP_CONSTANT = 43,
+    OP_SPEC_CONSTANT_OP = 52,
+    OP_FUNCTION = 54,
+    OP_FUNCTION_CALL = 57,
+    OP_DECORATE = 71,
+    OP_I_ADD = 128,
+    OP_LOGICAL_OR = 166,
+    OP_LOGICAL_AND = 167,
+    OP_LOGICAL_NOT = 168,
+    OP_I_EQUAL = 170,
+    OP_I_NOT_EQUAL = 171,
+    OP_SHIFT_RIGHT_LOGICAL = 194,
+    OP_BITWISE_AND = 199,
+    OP_LOOP_MERGE = 246,
+    OP_LABEL = 248,
+    OP_BRANCH = 249,
+    OP_BRANCH_CONDITIONAL = 250,
+    OP_SWITCH = 251,
+};
+
+// What is known of an id.
+struct fact {
+    uint32_t value;
+    bool has_value;
+    bool is_void, is_word; // types; a word is a bool or an integer of 32 bits
+    bool is_reached;       // labels
+};
+
+struct pruner {
+    struct fact *facts;
+    uint32_t bound;
+    const uint32_t *constants;
+    bool at_entry, is_dead;
+};
+
+// Leaves the result of any other operation unknown, which only keeps more calls.
+static void evaluate(struct fact *result, uint32_t operation, struct fact a, struct fact b) {
+    result->has_value = a.has_value && b.has_value;
+    switch (operation) {
+    case OP_I_ADD:
+        result->value = a.value + b.value;
+        break;
+    case OP_LOGICAL_OR:
+        result->value = a.value || b.value;
+        break;
+    case OP_LOGICAL_AND:
+        result->value = a.value && b.value;
+        break;
+    case OP_LOGICAL_NOT:
+        result->value = !a.value;
+        break;
+    case OP_I_EQUAL:
+    case OP_I_NOT_EQUAL:
+        result->value = (a.value == b.value) == (operation == OP_I_EQUAL);
+        break;
+    case OP_SHIFT_RIGHT_LOGICAL:
+        result->value = a.value >> (b.value % 32);
+        break;
+    case OP_BITWISE_AND:
+        result->value = a.value & b.value;
+        break;
+    default:
+        result->has_value = false;
+    }
+}
+
+static void note_values(const struct pruner *pruner, uint32_t opcode, const uint32_t *word, uint32_t length) {
+    struct fact *facts = pruner->facts;
+    if (opcode == OP_TYPE_VOID || opcode == OP_TYPE_BOOL || (opcode == OP_TYPE_INT && word[2] == 32)) {
+        facts[word[1]] = (struct fact){.is_void = opcode == OP_TYPE_VOID, .is_word = opcode != OP_TYPE_VOID};
+    } else if (opcode == OP_DECORATE && word[2] == DECORATION_SPEC_ID) {
+        facts[word[1]] = (struct fact){.value = pruner->constants[word[3]], .has_value = true};
+    } else if (opcode >= OP_CONSTANT_TRUE && opcode <= OP_CONSTANT && facts[word[1]].is_word) {
+        facts[word[2]] =
+            (struct fact){.value = opcode == OP_CONSTANT ? word[3] : opcode == OP_CONSTANT_TRUE, .has_value = true};
+    } else if (opcode == OP_SPEC_CONSTANT_OP && facts[word[1]].is_word && word[length - 1] < pruner->bound) {
+        evaluate(&facts[word[2]], word[3], facts[word[4]], facts[word[length - 1]]);
+    }
+}
+
+// A block comes after every block that branches forward to it, so one pass finds those that are reached.
+static void follow_branches(struct pruner *pruner, uint32_t opcode, const uint32_t *word, uint32_t length) {
+    struct fact *facts = pruner->facts;
+    if (opcode == OP_FUNCTION || opcode == OP_LABEL) {
+        pruner->is_dead = opcode == OP_LABEL && !pruner->at_entry && !facts[word[1]].is_reached;
+        pruner->at_entry = opcode == OP_FUNCTION;
+    } else if (opcode == OP_BRANCH && !pruner->is_dead) {
+        facts[word[1]].is_reached = true;
+    } else if (opcode == OP_BRANCH_CONDITIONAL && !pruner->is_dead) {
+        const struct fact condition = facts[word[1]];
+        facts[word[2]].is_reached |= !condition.has_value || condition.value;
+        facts[word[3]].is_reached |= !condition.has_value || !condition.value;
+    }
+    // Taking a case's value for a label as well only keeps more calls.
+    for (uint32_t i = 2; opcode == OP_SWITCH && !pruner->is_dead && i < length; i++) {
+        facts[word[i] % pruner->bound].is_reached = true;
+    }
+}
+
+uint32_t *lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *constants, bool unroll, size_t *bytes) {
+    const uint32_t bound = shader->code[ID_BOUND];
+    struct pruner pruner = {.facts = lt_alloc(bound, sizeof(struct fact)), .bound = bound, .constants = constants};
+    uint32_t *pruned = pruner.facts ? lt_alloc(1, shader->bytes) : NULL;
+    if (pruned) {
+        memcpy(pruned, shader->code, HEADER_WORDS * sizeof *pruned);
+        uint32_t *out = pruned + HEADER_WORDS;
+        const uint32_t *end = shader->code + shader->bytes / sizeof *end;
+        for (const uint32_t *word = shader->code + HEADER_WORDS; word < end; word += *word >> 16) {
+            const uint32_t opcode = *word & 0xffff;
+            const uint32_t length = *word >> 16;
+            note_values(&pruner, opcode, word, length);
+            follow_branches(&pruner, opcode, word, length);
+            if (opcode != OP_FUNCTION_CALL || !pruner.is_dead) {
+                memcpy(out, word, length * sizeof *word);
+                if (opcode == OP_LOOP_MERGE && length == 4 && !unroll) {
+                    out[3] = DONT_UNROLL;
+                }
+                out += length;
+            } else if (!pruner.facts[word[1]].is_void) {
+                *out++ = 3 << 16 | OP_UNDEF;
+                *out++ = word[1];
+                *out++ = word[2];
+            }
+        }
+        *bytes = (size_t)(out - pruned) * sizeof *out;
+    }
+    lt_free(pruner.facts);
+    return pruned;
+}
