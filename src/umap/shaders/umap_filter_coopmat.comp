@@ -22,7 +22,7 @@ const uint QUEUE = 2048;
 #define EACH(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
 
 shared uvec4 staged[(TILE_A + TILE_B) * STRIDE];
-shared float numbered[M * N];
+shared vec4 numbered[M * N / 4]; // an array of floats need not be aligned for a matrix
 shared uint element_places[ELEMENTS * GROUP_SIZE / 4];
 shared uint queue[QUEUE]; // of pairs found, so that the main loop waits for no global counter
 shared uint n_queued;
@@ -32,13 +32,13 @@ Sums sums[SIDE][SIDE];
 
 // Which elements of a matrix an invocation holds is up to the device, so load one that is numbered.
 void find_element_places() {
-    for (uint i = LOCAL_ID; i < M * N; i += GROUP_SIZE) {
-        numbered[i] = float(i);
+    for (uint i = LOCAL_ID; i < M * N / 4; i += GROUP_SIZE) {
+        numbered[i] = 4 * i + vec4(0, 1, 2, 3);
     }
     n_queued = 0;
     barrier();
     Sums places;
-    coopMatLoad(places, numbered, 0, N, gl_CooperativeMatrixLayoutRowMajor);
+    coopMatLoad(places, numbered, 0, N / 4, gl_CooperativeMatrixLayoutRowMajor);
     if (gl_SubgroupID == 0) {
         EACH(e, ELEMENTS) element_places[gl_SubgroupInvocationID * ELEMENTS + e] = uint(places[e]);
     }
