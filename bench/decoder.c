@@ -115,6 +115,7 @@ int main(int argc, char **argv) {
         {0},
     };
     cli_parse(&argc, &argv, usage, options);
+    ggml_backend_load_all();
     ggml_backend_dev_t device = cli_find_device(common.device);
     ggml_backend_t backend = device ? cli_open(device, common.threads) : NULL;
     if (!backend) {

@@ -9,7 +9,7 @@
 #define GPU_COPIES 8
 
 static const char usage[] =
-    "Usage: bench-layers [OPTION]... [WORD]\nTimes the layers, or those whose names hold the word.";
+    "Usage: bench-layers [OPTION]... [WORD]...\nTimes the layers, or those whose names hold one of the words.";
 
 struct layer {
     const char *name;
@@ -47,6 +47,11 @@ static struct ggml_tensor *transposed(struct network *network, const struct laye
     return ggml_conv_transpose_2d_p0(network->ctx, other(network, layer, GGML_TYPE_F16), image, layer->parameter);
 }
 
+static struct ggml_tensor *transposed_1d(struct network *network, const struct layer *layer) {
+    struct ggml_tensor *signal = input(network, layer);
+    return ggml_conv_transpose_1d(network->ctx, other(network, layer, GGML_TYPE_F32), signal, layer->parameter, 0, 1);
+}
+
 static struct ggml_tensor *volume(struct network *network, const struct layer *layer) {
     struct ggml_tensor *x = input(network, layer);
     return ggml_conv_3d(network->ctx, other(network, layer, GGML_TYPE_F16), x, x->ne[3], 1, 1, 1, 1, 1, 1, 1, 1, 1);
@@ -76,7 +81,21 @@ static struct ggml_tensor *experts(struct network *network, const struct layer *
                            ggml_argsort_top_k(network->ctx, votes, layer->parameter));
 }
 
+static struct ggml_tensor *product(struct network *network, const struct layer *layer) {
+    struct ggml_tensor *x = input(network, layer);
+    return ggml_mul_mat(network->ctx, other(network, layer, (enum ggml_type)layer->parameter), x);
+}
+
+#define PRODUCT(TYPE, n) \
+    { "product 4096x" #n "x4096 " #TYPE, product, {4096, n, 1, 1}, {4096, 4096, 1, 1}, GGML_TYPE_##TYPE }
+#define PRODUCTS(n)                                                                                             \
+    PRODUCT(Q4_0, n), PRODUCT(Q4_1, n), PRODUCT(Q5_0, n), PRODUCT(Q5_1, n), PRODUCT(Q8_0, n), PRODUCT(Q2_K, n), \
+        PRODUCT(Q3_K, n), PRODUCT(Q4_K, n), PRODUCT(Q5_K, n), PRODUCT(Q6_K, n)
+
 static const struct layer layers[] = {
+    PRODUCTS(1),
+    PRODUCTS(8),
+    PRODUCTS(512),
     {"attention 64x1500x8 over 1536", attention, {64, 1500, 8, 1}, {64, 1536, 8, 1}, false},
     {"attention 64x1x8 over 1536", attention, {64, 1, 8, 1}, {64, 1536, 8, 1}, false},
     {"attention 64x5x8 over 1536", attention, {64, 5, 8, 1}, {64, 1536, 8, 1}, false},
@@ -86,6 +105,12 @@ static const struct layer layers[] = {
     {"depthwise 3x3 on 112x112x96", depthwise, {112, 112, 96, 1}, {3, 3, 1, 96}, 1},
     {"depthwise 3x3 on 112x112x96, stride 2", depthwise, {112, 112, 96, 1}, {3, 3, 1, 96}, 2},
     {"depthwise 7x7 on 14x14x384", depthwise, {14, 14, 384, 1}, {7, 7, 1, 384}, 1},
+    {"depthwise 3x3 on 56x56x144", depthwise, {56, 56, 144, 1}, {3, 3, 1, 144}, 1},
+    {"depthwise 3x3 on 14x14x576", depthwise, {14, 14, 576, 1}, {3, 3, 1, 576}, 1},
+    {"depthwise 3x3 on 7x7x960", depthwise, {7, 7, 960, 1}, {3, 3, 1, 960}, 1},
+    {"transposed 16 256->128 on 800, stride 8", transposed_1d, {800, 256, 1, 1}, {16, 128, 256, 1}, 8},
+    {"transposed 4 64->32 on 12800, stride 2", transposed_1d, {12800, 64, 1, 1}, {4, 32, 64, 1}, 2},
+    {"transposed 4x4 128->64 on 32x32", transposed, {32, 32, 128, 1}, {4, 4, 64, 128}, 2},
     {"transposed 2x2 256->64 on 64x64", transposed, {64, 64, 256, 1}, {2, 2, 64, 256}, 2},
     {"conv_3d 3x3x3 64->64 on 32x32x8", volume, {32, 32, 8, 64}, {3, 3, 3, 4096}, 0},
     {"nearest 128x128x64 to 256x256", resize, {128, 128, 64, 1}, {256, 256, 64, 1}, GGML_SCALE_MODE_NEAREST},
@@ -103,6 +128,7 @@ static bool time_layer(ggml_backend_t backend, const struct layer *layer, double
     struct ggml_tensor *output = NULL;
     for (int copy = 0; copy < copies; copy++) {
         output = layer->build(&network, layer);
+        ggml_set_output(output);
         ggml_build_forward_expand(network.graph, output);
     }
     struct network_result result;
@@ -114,6 +140,7 @@ static bool time_layer(ggml_backend_t backend, const struct layer *layer, double
         }
         printf("%-42s %10.1f us   rms %.6g\n", layer->name, 1e6 * result.seconds / copies,
                sqrt(squares / (double)result.n_values));
+        fflush(stdout);
     }
     free(result.values);
     return ran;
@@ -129,11 +156,16 @@ int main(int argc, char **argv) {
         {0},
     };
     cli_parse(&argc, &argv, usage, options);
+    ggml_backend_load_all();
     ggml_backend_dev_t device = cli_find_device(common.device);
     ggml_backend_t backend = device ? cli_open(device, common.threads) : NULL;
     bool all_ran = backend;
     for (size_t i = 0; backend && i < sizeof layers / sizeof *layers; i++) {
-        if (argc == 0 || strstr(layers[i].name, argv[0])) {
+        bool chosen = argc == 0;
+        for (int word = 0; word < argc; word++) {
+            chosen = chosen || strstr(layers[i].name, argv[word]);
+        }
+        if (chosen) {
             all_ran = time_layer(backend, &layers[i], seconds) && all_ran;
         }
     }

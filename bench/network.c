@@ -1,9 +1,12 @@
 #include "network.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/timing.h"
 #include "ggml-alloc.h"
+
+#define MOST_DRAWN 100000
 
 struct network network_new(void) {
     const size_t graph_bytes = ggml_graph_overhead() + GGML_DEFAULT_GRAPH_SIZE * ggml_tensor_overhead();
@@ -22,10 +25,14 @@ struct ggml_tensor *network_constant(struct network *network, enum ggml_type typ
     return ggml_new_tensor(network->constants, type, GGML_MAX_DIMS, ne);
 }
 
+// Large tensors repeat their first rows, since quantizing takes far longer than the runs.
 static bool fill(struct ggml_tensor *tensor, float centre, float spread, uint64_t seed) {
-    const size_t count = (size_t)ggml_nelements(tensor);
+    const int64_t most_rows = (MOST_DRAWN / tensor->ne[0]) | 1;
+    const int64_t rows = ggml_nrows(tensor) < most_rows ? ggml_nrows(tensor) : most_rows;
+    const size_t count = (size_t)(rows * tensor->ne[0]);
+    const size_t bytes = ggml_nbytes(tensor);
     float *values = malloc(count * sizeof *values);
-    int32_t *stored = malloc(ggml_nbytes(tensor));
+    int32_t *stored = malloc(bytes);
     const bool allocated = values && stored;
     if (allocated) {
         cli_fill_random(values, count, seed);
@@ -36,9 +43,12 @@ static bool fill(struct ggml_tensor *tensor, float centre, float spread, uint64_
             stored[i] = (int32_t)values[i];
         }
         if (tensor->type != GGML_TYPE_I32) {
-            ggml_quantize_chunk(tensor->type, values, stored, 0, ggml_nrows(tensor), tensor->ne[0], NULL);
+            ggml_quantize_chunk(tensor->type, values, stored, 0, rows, tensor->ne[0], NULL);
         }
-        ggml_backend_tensor_set(tensor, stored, 0, ggml_nbytes(tensor));
+        for (size_t done = (size_t)rows * tensor->nb[1]; done < bytes; done *= 2) {
+            memcpy((char *)stored + done, stored, done < bytes - done ? done : bytes - done);
+        }
+        ggml_backend_tensor_set(tensor, stored, 0, bytes);
     }
     free(values);
     free(stored);
