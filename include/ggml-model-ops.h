@@ -157,6 +157,8 @@ GGML_API struct ggml_tensor *ggml_pad_reflect_1d(struct ggml_context *ctx, struc
 // Moves elements forward along each axis; those that leave at the end come back at the start.
 GGML_API struct ggml_tensor *ggml_roll(struct ggml_context *ctx, struct ggml_tensor *a, int shift0, int shift1,
                                        int shift2, int shift3);
+// Turns each row of [N, 1, ...] into a diagonal matrix.
+GGML_API struct ggml_tensor *ggml_diag(struct ggml_context *ctx, struct ggml_tensor *a);
 // Cuts a [C, W, H] into windows [C, w, w, count], padded with zeros; and joins them into [C, w0, h0].
 GGML_API struct ggml_tensor *ggml_win_part(struct ggml_context *ctx, struct ggml_tensor *a, int w);
 GGML_API struct ggml_tensor *ggml_win_unpart(struct ggml_context *ctx, struct ggml_tensor *a, int w0, int h0, int w);
@@ -173,6 +175,8 @@ GGML_API struct ggml_tensor *ggml_add_id(struct ggml_context *ctx, struct ggml_t
 GGML_API struct ggml_tensor *ggml_argsort(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_sort_order order);
 // A view of the indices of each row's k greatest values, from the greatest down.
 GGML_API struct ggml_tensor *ggml_argsort_top_k(struct ggml_context *ctx, struct ggml_tensor *a, int k);
+// The same as a contiguous tensor.
+GGML_API struct ggml_tensor *ggml_top_k(struct ggml_context *ctx, struct ggml_tensor *a, int k);
 
 // The caller's own code, on the CPU. It is called as task `ith` of `nth`, for at most n_tasks, perhaps at once.
 

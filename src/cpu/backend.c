@@ -89,7 +89,7 @@ static bool open_backend(ggml_backend_t backend) {
         return false;
     }
     cpu->pool = pool;
-    cpu->n_threads = lathe_cpu_cores();
+    cpu->n_threads = cpu->asked_threads = lathe_cpu_cores();
     backend->state = cpu;
     return true;
 }
@@ -188,7 +188,8 @@ static struct lt_cpu *state_of(ggml_backend_t backend, const char *caller) {
 void ggml_backend_cpu_set_n_threads(ggml_backend_t backend_cpu, int n_threads) {
     struct lt_cpu *cpu = state_of(backend_cpu, __func__);
     if (cpu) {
-        cpu->n_threads = n_threads > 0 ? (int)lt_min(n_threads, lathe_cpu_cores()) : lathe_cpu_cores();
+        cpu->asked_threads = n_threads > 0 ? n_threads : lathe_cpu_cores();
+        cpu->n_threads = (int)lt_min(cpu->asked_threads, lathe_cpu_cores());
     }
 }
 

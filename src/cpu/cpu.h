@@ -11,6 +11,7 @@
 struct lt_cpu {
     struct lt_pool *pool;
     int n_threads;
+    int asked_threads; // may exceed the cores
     struct lt_scratch shared;
     struct lt_scratch per_worker;
     size_t worker_bytes;

@@ -28,8 +28,9 @@ struct lt_kernel *lt_cpu_custom(struct lt_cpu *cpu, const struct lt_step *step) 
     struct job job;
     memcpy(&job.node, step->ints, sizeof(struct ggml_tensor *));
     job.call = lt_custom_of(job.node);
+    // Clients size their arrays by the threads that they asked for, and may count on each task.
     job.call.n_tasks =
-        job.call.n_tasks == GGML_N_TASKS_MAX ? cpu->n_threads : (int)lt_min(job.call.n_tasks, cpu->n_threads);
-    lt_cpu_run(cpu, job.call.n_tasks, job.call.n_tasks, run_task, &job);
+        job.call.n_tasks == GGML_N_TASKS_MAX ? cpu->asked_threads : (int)lt_min(job.call.n_tasks, cpu->asked_threads);
+    lt_cpu_run(cpu, (int)lt_min(job.call.n_tasks, cpu->n_threads), job.call.n_tasks, run_task, &job);
     return &kernel;
 }

@@ -32,22 +32,30 @@ void ggml_fp32_to_bf16_row_ref(const float *from, ggml_bf16_t *to, int64_t count
 
 #define DOT_PIECE 1024
 
-// Floats meet their own type, and quantized blocks meet F32.
+// Clients give the second row two bytes an element at most, so it cannot be F32 beside quantized blocks.
+static enum ggml_type partner_of(enum ggml_type type) {
+    return lt_layout_of(type) ? GGML_TYPE_Q8_0 : type;
+}
+
+static const float *widen(enum ggml_type type, const void *row, int64_t first, int64_t count, float *to) {
+    ggml_get_type_traits(type)->to_float((const char *)row + ggml_row_size(type, first), to, count);
+    return to;
+}
+
 static float dot(enum ggml_type type, int64_t n, const void *x, const void *y) {
     double total = 0;
     for (int64_t first = 0; first < n; first += DOT_PIECE) {
-        float widened[DOT_PIECE];
+        float widened[2][DOT_PIECE];
         float part;
         const int64_t depth = lt_min(DOT_PIECE, n - first);
-        const bool quantized = ggml_is_quantized(type);
-        ggml_get_type_traits(type)->to_float((const char *)x + ggml_row_size(type, first), widened, depth);
         LT_KERNELS(lt_dot_kernels)
-            ->multiply(&(struct lt_dots){.streamed = lt_block_at(row_of(y, quantized ? GGML_TYPE_F32 : type), 0, first),
-                                         .held = widened,
-                                         .n_streamed = 1,
-                                         .n_held = 1,
-                                         .depth = depth,
-                                         .out = &part});
+            ->multiply(&(struct lt_dots){
+                .streamed = row_of(widen(partner_of(type), y, first, depth, widened[1]), GGML_TYPE_F32),
+                .held = widen(type, x, first, depth, widened[0]),
+                .n_streamed = 1,
+                .n_held = 1,
+                .depth = depth,
+                .out = &part});
         total += part;
     }
     return (float)total;
@@ -73,7 +81,7 @@ static struct ggml_type_traits_cpu traits[GGML_TYPE_COUNT + 1] = {[GGML_TYPE_F32
 static void complete_traits(void) {
     for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
         traits[type].from_float = ggml_get_type_traits(type)->from_float_ref;
-        traits[type].vec_dot_type = lt_layout_of(type) ? GGML_TYPE_F32 : type;
+        traits[type].vec_dot_type = partner_of(type);
         traits[type].nrows = 1;
     }
 }

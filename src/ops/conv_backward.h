@@ -1,4 +1,4 @@
-// The two adjoints of a CONV step, as CONV steps over views. `window` is that of the forward convolution.
+// The two adjoints of a CONV step, as steps over views. `window` is that of the forward convolution.
 #pragma once
 
 #include "plan/plan.h"

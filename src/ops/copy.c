@@ -50,6 +50,10 @@ struct ggml_tensor *ggml_dup(struct ggml_context *ctx, struct ggml_tensor *a) {
     return lt_build(ctx, &(struct lt_node){.op = GGML_OP_DUP, .src = {a}});
 }
 
+struct ggml_tensor *ggml_dup_inplace(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return lt_build(ctx, &(struct lt_node){.op = GGML_OP_DUP, .src = {a}, .over = a});
+}
+
 struct ggml_tensor *ggml_cont(struct ggml_context *ctx, struct ggml_tensor *a) {
     return lt_build(ctx, &(struct lt_node){.op = GGML_OP_CONT, .src = {a}});
 }

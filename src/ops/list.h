@@ -47,7 +47,7 @@
     HAS(GET_ROWS, get_rows)                          \
     HAS(GET_ROWS_BACK, get_rows_back)                \
     LACKS(SET_ROWS)                                  \
-    LACKS(DIAG)                                      \
+    HAS(DIAG, diag)                                  \
     HAS(DIAG_MASK_INF, diag_mask)                    \
     HAS(DIAG_MASK_ZERO, diag_mask)                   \
     HAS(SOFT_MAX, softmax)                           \
@@ -74,7 +74,7 @@
     HAS(ARANGE, arange)                              \
     HAS(TIMESTEP_EMBEDDING, timestep_embedding)      \
     HAS(ARGSORT, argsort)                            \
-    LACKS(TOP_K)                                     \
+    HAS(TOP_K, top_k)                                \
     HAS(LEAKY_RELU, unary)                           \
     LACKS(TRI)                                       \
     HAS(FILL, fill)                                  \

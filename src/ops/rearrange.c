@@ -78,6 +78,31 @@ struct ggml_tensor *ggml_pad_reflect_1d(struct ggml_context *ctx, struct ggml_te
     return lt_build(ctx, &(struct lt_node){.op = GGML_OP_PAD_REFLECT_1D, .src = {a}, .params = {p0, p1}});
 }
 
+static const char *diag_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
+    *shape = lt_shape_of(node->src[0]);
+    const int64_t rows = shape->ne[1];
+    shape->ne[1] = lt_is_adjoint(node) ? 1 : shape->ne[0];
+    return rows == (lt_is_adjoint(node) ? shape->ne[0] : 1) ? lt_require_floats(node) : "each matrix must be one row";
+}
+
+static void lower_diag(struct lt_plan *plan, const struct ggml_tensor *node) {
+    struct lt_view diagonal = lt_view_slice(lt_view_of(lt_is_adjoint(node) ? node->src[0] : node), 1, 0, 1, 1);
+    diagonal.nb[0] += diagonal.nb[1];
+    if (lt_is_adjoint(node)) {
+        lt_plan_copy(plan, lt_view_of(node), diagonal);
+    } else {
+        lt_plan_fill(plan, lt_view_of(node), 0);
+        lt_plan_copy(plan, diagonal, lt_view_of(node->src[0]));
+    }
+}
+
+const struct lt_op lt_op_diag = {
+    .n_sources = 1, .shape = diag_shape, .lower = lower_diag, .gradient = lt_adjoint_gradient};
+
+struct ggml_tensor *ggml_diag(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return lt_build(ctx, &(struct lt_node){.op = GGML_OP_DIAG, .src = {a}});
+}
+
 static const char *get_rel_pos_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
     const struct ggml_tensor *a = node->src[0];
     const int64_t side = node->op_params[0];

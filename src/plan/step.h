@@ -48,6 +48,8 @@ enum lt_step_trait {
 // ATTENTION  dst[:, n, h, b] as ggml_flash_attn_ext defines it; see attention.h. All rows are contiguous. The queries
 //          are F32, and the keys, values and mask F32 or F16. There is at least one key.
 // DEPTHWISE  as CONV, but dst[x, y, c, n] = sum over u, v of src[0][u, v, 0, c] * src[1][X, Y, c, n]. src[1] is F32.
+// FOLD     dst[X, Y, c, n] = the sum of src[0][x, y, (c * size[1] + v) * size[0] + u, n] over the terms with X and Y as
+//          in CONV. src[0] is F32 with contiguous rows.
 // RESAMPLE element i of dst along the axis ints[0] is a weighted sum of a run of src[0]'s, which is F32. Row i of
 //          src[1] holds the run's start, as I32, and then the weights, as F32. One of 0 hides whatever it meets.
 // INDEXED  runs the lt_indexed ints[0] of math/indexed_list.h.
@@ -68,6 +70,7 @@ enum lt_step_trait {
     X(ROUTED, routed, 0)                                  \
     X(ATTENTION, attention, 0)                            \
     X(DEPTHWISE, depthwise, LT_STEP_HAS_PROGRAM)          \
+    X(FOLD, fold, LT_STEP_HAS_PROGRAM)                    \
     X(RESAMPLE, resample, 0)                              \
     X(INDEXED, indexed, 0)                                \
     X(CUSTOM, custom, 0)                                  \
@@ -103,7 +106,7 @@ struct lt_program {
 };
 
 struct lt_window {
-    int32_t size[2]; // POOL and IM2COL
+    int32_t size[2]; // POOL, IM2COL and FOLD
     int32_t stride[2];
     int32_t pad[2];
     int32_t dilation[2];

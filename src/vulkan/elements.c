@@ -20,6 +20,18 @@ void lt_vk_depthwise(struct lt_vk_recorder *recorder, const struct lt_step *step
         1);
 }
 
+void lt_vk_fold(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "vulkan.fold"};
+    const struct lt_window *w = &step->window;
+    dispatch_elements(
+        recorder, step,
+        (struct lt_vk_dispatch){.shader = "fold",
+                                .kernel = &kernel,
+                                .constants = {0, (uint32_t)w->size[0], (uint32_t)w->size[1], (uint32_t)w->stride[0],
+                                              (uint32_t)w->stride[1], w->dilation[0] > 1 || w->dilation[1] > 1}},
+        1);
+}
+
 void lt_vk_resample(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.resample"};
     dispatch_elements(

@@ -39,6 +39,7 @@ static void functions_run_in_order_with_their_sources(void **state) {
     atomic_int calls = 0;
     atomic_int single_calls = 0;
     test->reuse_memory = true;
+    ggml_backend_cpu_set_n_threads(test->backend, 7);
     struct ggml_tensor *x = test_set(test_tensor(test, GGML_TYPE_F32, LENGTH, 1, 1, 1), (float[]){0, 1, 2, 3, 4});
     struct ggml_tensor *y = ggml_map_custom1(ctx, ggml_scale(ctx, x, 2), of_one, 1, &single_calls);
     y = ggml_map_custom2_inplace(ctx, y, x, of_two, GGML_N_TASKS_MAX, &calls);
@@ -48,7 +49,7 @@ static void functions_run_in_order_with_their_sources(void **state) {
                        &single_calls);
     assert_computes(test, y, 0, 500, 507, 514, 521, 528);
     assert_int_equal(single_calls, 2);
-    assert_in_range(calls, 3, 3 * lathe_cpu_cores());
+    assert_int_equal(calls, 7 + 7 + 2);
     assert_int_equal(test_kernel_runs(test, "custom"), 5);
 }
 

@@ -82,7 +82,6 @@ static void errors_are_no_larger_than_those_of_ggml(void **state) {
             squares += importance[k % ROW] * pow((double)decoded[k] - values[k], 2);
         }
         const double ratio = sqrt(squares / COUNT) / formats[i / N_SAMPLES].errors[sample];
-        printf("RATIO %s %d %.3f\n", ggml_type_name(type), sample, ratio);
         if (!(ratio <= 1)) {
             fail_msg("%s, sample %d: %.3f times the error of ggml", ggml_type_name(type), sample, ratio);
         }
@@ -142,12 +141,14 @@ static void the_public_dot_product_takes_its_stated_type(void **state) {
     draw_sample(BELL, importance);
     for (size_t f = 0; f < LT_COUNT(formats); f++) {
         const struct ggml_type_traits_cpu *traits = ggml_get_type_traits_cpu(formats[f].type);
-        float column[2 * ROW];
+        uint16_t column[2 * ROW];
         round_trip(formats[f].type, 2L * ROW, NULL);
         ggml_get_type_traits_cpu(traits->vec_dot_type)->from_float(values, column, 2L * ROW);
+        float rounded[2 * ROW];
+        ggml_get_type_traits(traits->vec_dot_type)->to_float(column, rounded, 2L * ROW);
         double expected = 0;
         for (int i = 0; i < 2 * ROW; i++) {
-            expected += (double)decoded[i] * values[i];
+            expected += (double)decoded[i] * rounded[i];
         }
         float sum = 0;
         traits->vec_dot(2 * ROW, &sum, 0, blocks, 0, column, 0, 1);

@@ -80,7 +80,7 @@ static void each_item_of_a_batch_is_convolved_alone(void **state) {
 
 static struct ggml_tensor *transposed(struct test *test) {
     const struct sliding w = random_sliding(test, 7);
-    const int in = pick(test, 1, 9);
+    const int in = pick(test, 1, 15);
     const int out = pick(test, 1, 9);
     if (pick(test, 0, 1)) {
         return ggml_conv_transpose_1d(test->ctx, test_param(test, w.k[0], out, in, 1),
@@ -91,7 +91,30 @@ static struct ggml_tensor *transposed(struct test *test) {
 }
 
 static void transposed_convolutions(void **state) {
-    test_values_and_gradients(*state, 24, TEST_F32_BOUND, transposed);
+    struct test *test = *state;
+    test_values_and_gradients(test, 24, TEST_F32_BOUND, transposed);
+    // A vocoder's strides, on signals longer than one task's share.
+    test->reuse_memory = true;
+    for (int stride = 2; stride <= 8; stride += test_is_quick() ? 6 : 1, test_clear(test)) {
+        struct ggml_tensor *wave =
+            ggml_conv_transpose_1d(test->ctx, test_tensor(test, GGML_TYPE_F32, 2L * stride, 3, 8, 1),
+                                   test_tensor(test, GGML_TYPE_F32, 1111, 8, 1, 1), stride, stride / 2, 1);
+        wave = ggml_add(test->ctx, wave, test_tensor(test, GGML_TYPE_F32, 1, 3, 1, 1));
+        assert_matches_reference(test, wave, TEST_F32_BOUND);
+        assert_int_equal(test_kernel_runs(test, "fold"), 1);
+        assert_int_equal(test_kernel_runs(test, "map"), 0);
+    }
+    if (test_is_quick()) {
+        return;
+    }
+    // More patches than are stored at once. Away from the edges, 16 of them meet at each result.
+    struct ggml_tensor *image =
+        ggml_conv_transpose_2d_p0(test->ctx, test_fill(test_tensor(test, GGML_TYPE_F32, 8, 8, 9, 8), 1),
+                                  test_fill(test_tensor(test, GGML_TYPE_F32, 128, 128, 8, 2), 1), 2);
+    image = ggml_view_4d(test->ctx, image, 250, 250, 9, 2, image->nb[1], image->nb[2], image->nb[3],
+                         6 * (image->nb[0] + image->nb[1]));
+    assert_computes(test, ggml_cont(test->ctx, image), 0, 16 * 8);
+    assert_int_equal(test_kernel_runs(test, "fold"), 4);
 }
 
 static struct ggml_tensor *volume(struct test *test) {

@@ -102,6 +102,15 @@ static void sorting_is_stable(void **state) {
     struct ggml_tensor *row =
         test_set(test_tensor(test, GGML_TYPE_F32, 6, 1, 1, 1), (float[]){-0.0F, -INFINITY, NAN, 0, 5, -1});
     assert_computes(test, ggml_argsort_top_k(test->ctx, row, 4), 0, 2, 4, 0, 3);
+    assert_computes(test, ggml_top_k(test->ctx, ggml_reshape_2d(test->ctx, row, 3, 2), 2), 0, 2, 0, 1, 0);
+}
+
+static struct ggml_tensor *diagonal(struct test *test) {
+    return ggml_diag(test->ctx, ggml_dup_inplace(test->ctx, test_param(test, test_pick(test, 1, 20), 1, 2, 3)));
+}
+
+static void diagonal_matrices(void **state) {
+    test_values_and_gradients(*state, 8, 0, diagonal);
 }
 
 static void misfits_are_refused(void **state) {
@@ -120,6 +129,9 @@ static void misfits_are_refused(void **state) {
         ggml_add_id(ctx, a, a, ids),
         ggml_argsort_top_k(ctx, a, 6),
         ggml_argsort_top_k(ctx, NULL, 1),
+        ggml_top_k(ctx, a, 6),
+        ggml_top_k(ctx, a, -1),
+        ggml_diag(ctx, a),
     };
     for (size_t i = 0; i < LT_COUNT(refused); i++) {
         assert_true(lathe_tensor_failed(refused[i]));
@@ -128,8 +140,8 @@ static void misfits_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(rotary_positions), TEST(timestep_embeddings), TEST(gated_units),
-        TEST(experts),          TEST(sorting_is_stable),   TEST(misfits_are_refused),
+        TEST(rotary_positions),  TEST(timestep_embeddings), TEST(gated_units),         TEST(experts),
+        TEST(sorting_is_stable), TEST(diagonal_matrices),   TEST(misfits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,6 +88,8 @@ typedef void reference_rule(const struct ggml_tensor *node, double *const *in, d
     X(SSM_CONV, ssm_conv)                \
     X(UPSCALE, resize)                   \
     X(PAD_REFLECT_1D, reflect)           \
+    X(DIAG, diag)                        \
+    X(TOP_K, argsort)                    \
     X(ROLL, roll)                        \
     X(TIMESTEP_EMBEDDING, timestep)      \
     X(ARGSORT, argsort)                  \

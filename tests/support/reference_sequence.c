@@ -166,13 +166,21 @@ void reference_add_id(const struct ggml_tensor *node, double *const *in, double 
 }
 
 void reference_argsort(const struct ggml_tensor *node, double *const *in, double *out) {
-    const double sign = node->op_params[0] == GGML_SORT_ORDER_ASC ? 1 : -1;
-    REFERENCE_FOR_EACH(node, i, at) {
+    const double sign = node->op == GGML_OP_ARGSORT && node->op_params[0] == GGML_SORT_ORDER_ASC ? 1 : -1;
+    REFERENCE_FOR_EACH(node->src[0], i, at) {
         const double *row = in[0] + i - at[0];
         int64_t place = 0;
-        for (int64_t other = 0; other < node->ne[0]; other++) {
+        for (int64_t other = 0; other < node->src[0]->ne[0]; other++) {
             place += sign * row[other] < sign * in[0][i] || (row[other] == in[0][i] && other < at[0]);
         }
-        out[i - at[0] + place] = (double)at[0];
+        if (place < node->ne[0]) {
+            out[reference_index(node, place, at[1], at[2], at[3])] = (double)at[0];
+        }
+    }
+}
+
+void reference_diag(const struct ggml_tensor *node, double *const *in, double *out) {
+    REFERENCE_FOR_EACH(node, i, at) {
+        out[i] = at[0] == at[1] ? in[0][reference_index(node->src[0], at[0], 0, at[2], at[3])] : 0;
     }
 }
