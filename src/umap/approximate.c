@@ -1,105 +1,13 @@
 // Approximate search. k-means cuts the data into cells, and a query meets only the rows of its nearest cells, through
 // the same dense kernel as in exact search. How many cells is measured on a sample, so recall holds on any data.
-#include <math.h>
-
 #include "umap/buckets.h"
-#include "umap/search.h"
+#include "umap/cells.h"
 
-#define TRAINING_ROWS_PER_CELL 32
-#define TRAINING_PASSES 4
 #define SAMPLE_QUERIES 384
 #define SAMPLE_RECALL 0.97
 
-struct cells {
-    const struct lt_points *base;
-    struct lt_points centres;
-    int32_t *home;    // each row's cell
-    int32_t *starts;  // of each cell's rows in `order`
-    int32_t *order;   // on the device
-    int32_t n_visits; // for each query
-};
-
-static const struct lt_span setting_up = {0, 0};
-
-static void take_labels(const lt_key *keys, int64_t count, int64_t stride, int32_t *labels) {
-    for (int64_t i = 0; i < count; i++) {
-        labels[i] = lt_key_index(keys[i * stride]);
-    }
-}
-
-static bool find_homes(struct lt_job *job, const struct lt_points *centres, const struct lt_points *points,
-                       int32_t *homes) {
-    const size_t mark = job->n_blocks;
-    lt_key *nearest = lt_job_alloc(job, points->rows, sizeof *nearest);
-    if (!nearest || !lt_search_exact(job, centres, points, 1, setting_up, nearest)) {
-        return false;
-    }
-    take_labels(nearest, points->rows, 1, homes);
-    lt_job_release(job, mark);
-    return true;
-}
-
-struct averaging {
-    const struct lt_points *rows;
-    const int32_t *starts, *members;
-    float *centres;
-};
-
-static void average_cells(void *work, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    const struct averaging *cells = work;
-    const int64_t columns = cells->rows->columns;
-    for (int64_t cell = begin; cell < end; cell++) {
-        float *centre = cells->centres + cell * columns;
-        for (int32_t at = cells->starts[cell]; at < cells->starts[cell + 1]; at++) {
-            lt_add_to_mean(centre, cells->rows->host + cells->members[at] * columns, columns,
-                           at - cells->starts[cell] + 1);
-        }
-    }
-}
-
-static bool train_centres(struct lt_job *job, struct cells *cells, int64_t n_cells) {
-    const int64_t n_rows = lt_min(cells->base->rows, n_cells * TRAINING_ROWS_PER_CELL);
-    const int32_t *drawn = lt_shuffled(job, cells->base->rows, n_rows, 2);
-    if (!drawn || !lt_gather_points(job, cells->base, drawn, n_cells, &cells->centres)) {
-        return false;
-    }
-    const size_t mark = job->n_blocks;
-    struct lt_points rows;
-    int32_t *members = lt_job_alloc(job, n_rows, sizeof *members);
-    bool ok = members && lt_gather_points(job, cells->base, drawn, n_rows, &rows);
-    for (int pass = 0; ok && pass < TRAINING_PASSES; pass++) {
-        if (!find_homes(job, &cells->centres, &rows, cells->home)) {
-            return false;
-        }
-        lt_sort_into_buckets(cells->home, n_rows, n_cells, cells->starts, members);
-        struct averaging averaging = {&rows, cells->starts, members, (float *)cells->centres.host};
-        lt_job_for(job, n_cells, 16, average_cells, &averaging);
-        ok = lt_device_write(job, (float *)cells->centres.device, averaging.centres, lt_points_bytes(&cells->centres));
-    }
-    lt_job_release(job, mark);
-    return ok;
-}
-
-static bool build_cells(struct lt_job *job, struct cells *cells) {
-    const int64_t rows = cells->base->rows;
-    const int64_t n_cells = (int64_t)sqrt((double)rows);
-    cells->home = lt_job_alloc(job, 2 * rows + n_cells + 1, sizeof(int32_t));
-    if (!cells->home) {
-        return false;
-    }
-    int32_t *order = cells->home + rows;
-    cells->starts = order + rows;
-    if (!train_centres(job, cells, n_cells) || !find_homes(job, &cells->centres, cells->base, cells->home)) {
-        return false;
-    }
-    lt_sort_into_buckets(cells->home, rows, n_cells, cells->starts, order);
-    cells->order = lt_device_copy(job, order, (size_t)rows * sizeof *order);
-    return cells->order;
-}
-
 // Adds one to found[r] for each true neighbour that lies in the query's r-th nearest cell.
-static void rank_cells(const struct cells *cells, const lt_key *truth, int32_t k, const lt_key *nearest_cells,
+static void rank_cells(const struct lt_cells *cells, const lt_key *truth, int32_t k, const lt_key *nearest_cells,
                        int32_t max_visits, int64_t *found) {
     for (int32_t i = 0; i < k; i++) {
         int32_t rank = 0;
@@ -111,7 +19,7 @@ static void rank_cells(const struct cells *cells, const lt_key *truth, int32_t k
 }
 
 // Sets the number of visits that reaches the recall, or 0 when exact search would be faster.
-static bool measure_visits(struct lt_job *job, struct cells *cells, const struct lt_points *queries, int32_t k) {
+static bool measure_visits(struct lt_job *job, struct lt_cells *cells, const struct lt_points *queries, int32_t k) {
     const size_t mark = job->n_blocks;
     const int64_t count = lt_min(queries->rows, SAMPLE_QUERIES);
     const int32_t max_visits =
@@ -121,8 +29,8 @@ static bool measure_visits(struct lt_job *job, struct cells *cells, const struct
     int64_t *found = truth ? lt_job_zeros(job, max_visits + 1, sizeof *found) : NULL;
     struct lt_points sample;
     if (!found || !lt_gather_points(job, queries, drawn, count, &sample) ||
-        !lt_search_exact(job, cells->base, &sample, k, setting_up, truth) ||
-        !lt_search_exact(job, &cells->centres, &sample, max_visits, setting_up, truth + count * k)) {
+        !lt_search_exact(job, cells->base, &sample, k, LT_SETTING_UP, truth) ||
+        !lt_search_exact(job, &cells->centres, &sample, max_visits, LT_SETTING_UP, truth + count * k)) {
         return false;
     }
     // That a row finds itself is no credit.
@@ -162,7 +70,7 @@ static bool allocate_round(struct lt_job *job, int64_t n_cells, struct round *ro
     return scan->tasks;
 }
 
-static bool run_round(struct lt_job *job, const struct cells *cells, const struct round *round,
+static bool run_round(struct lt_job *job, const struct lt_cells *cells, const struct round *round,
                       struct lt_scan_args *scan) {
     const int32_t most = job->device->task_queries;
     lt_sort_into_buckets(round->labels, scan->query_rows, cells->centres.rows, round->starts, round->ids);
@@ -180,7 +88,7 @@ static bool run_round(struct lt_job *job, const struct cells *cells, const struc
            job->device->scan(job, scan);
 }
 
-static bool search_batch(struct lt_job *job, const struct cells *cells, const struct lt_points *queries, int32_t k,
+static bool search_batch(struct lt_job *job, const struct lt_cells *cells, const struct lt_points *queries, int32_t k,
                          struct lt_span span, lt_key *best) {
     const size_t mark = job->n_blocks;
     const size_t best_bytes = (size_t)(queries->rows * k) * sizeof *best;
@@ -193,7 +101,7 @@ static bool search_batch(struct lt_job *job, const struct cells *cells, const st
         visits && allocate_round(job, cells->centres.rows, &round, &scan) &&
         lt_search_exact(job, &cells->centres, queries, cells->n_visits, (struct lt_span){span.from, span.from}, visits);
     for (int32_t visit = 0; ok && visit < cells->n_visits; visit++) {
-        take_labels(visits + visit, queries->rows, cells->n_visits, round.labels);
+        lt_take_labels(visits + visit, queries->rows, cells->n_visits, round.labels);
         ok = run_round(job, cells, &round, &scan) &&
              lt_job_progress(job, lt_within(span, (visit + 1.0) / cells->n_visits));
         scan.first = false;
@@ -231,8 +139,8 @@ static bool complete_lists(struct lt_job *job, const struct lt_points *base, con
 bool lt_search_approximate(struct lt_job *job, const struct lt_points *base, const struct lt_points *queries, int32_t k,
                            lt_key *best) {
     static struct lt_kernel kernel = {.name = "umap.search.cells"};
-    struct cells cells = {.base = base};
-    if (!build_cells(job, &cells) || !measure_visits(job, &cells, queries, k)) {
+    struct lt_cells cells = {.base = base};
+    if (!lt_build_cells(job, &cells, k) || !measure_visits(job, &cells, queries, k)) {
         return false;
     }
     if (cells.n_visits == 0) {

@@ -80,7 +80,7 @@ struct lt_epoch_args {
     const float *others; // `current`, or a fixed embedding; wraps around for LT_GROUP entries past n_others
     int32_t n_vertices, n_others, stride, others_stride, n_components, n_negatives;
     uint32_t epoch, seed;
-    float a, b, repulsion, learning_rate;
+    float a, b, repulsion, learning_rate, damping;
     int64_t n_slots;
 };
 

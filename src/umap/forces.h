@@ -24,4 +24,9 @@ LT_FUNCTION vf lt_clip_gradient(vf gradient) {
     return v_min(v_max(gradient, v_set(-4.0f)), v_set(4.0f));
 }
 
+// What is left of an epoch's pushes on a vertex whose pulls had that stiffness in all.
+LT_FUNCTION vf lt_damped(vf push, vf stiffness, float damping) {
+    return push / (stiffness * damping + 1.0f);
+}
+
 #endif

@@ -1,6 +1,7 @@
 // In an epoch each vertex follows its own edges and sees the others where the epoch before left them, so that the
 // result does not depend on threads. An edge pulls twice, since umap-learn visits it from both ends and moves both each
-// time. Repulsion is summed and applied last: the pull of neighbours that stand still would undo it.
+// time. Repulsion is summed and applied last: the pull of neighbours that stand still would undo it. That pull
+// also carries less far than when both ends move, so the pushes are damped at first, or they would tear clusters apart.
 #include "umap/layout.h"
 
 #include "base/error.h"
@@ -8,6 +9,7 @@
 #include "umap/schedule.h"
 
 #define SMALL_ROWS 10000
+#define FIRST_DAMPING 0.3F // gives the scale and cohesion of umap-learn's layouts
 #define SLOTS_PER_REPORT 1000000
 #define MAX_COORDINATE 1e18F // whose squares still add up in f32
 
@@ -76,7 +78,9 @@ static bool run_epochs(struct lt_job *job, struct lt_epoch_args *args, int32_t n
         args->others = fixed ? fixed : args->current;
         args->epoch = (uint32_t)epoch;
         args->seed = (uint32_t)lt_random_bits(&random);
-        args->learning_rate = first_rate * (1 - (float)epoch / (float)n_epochs);
+        const float left = 1 - (float)epoch / (float)n_epochs;
+        args->learning_rate = first_rate * left;
+        args->damping = FIRST_DAMPING * left * left * left;
         if (!job->device->epoch(job, args) ||
             ((epoch + 1) % epochs_per_report == 0 && !lt_job_progress(job, (double)epoch / n_epochs))) {
             return false;

@@ -8,10 +8,14 @@
 #define ROWS_PER_TASK 2048
 #define LEVELS 4096
 #define LEVELS_PER_EDGE 16.0F
+// A vertex follows its edges one after another, so a hub would hold up every epoch. It keeps an even sample of them.
+#define HUB_EDGES 64
+#define HUB_FACTOR 8 // times the mean degree
 
 struct planning {
     const struct lt_adjacency *graph;
     float heaviest, lightest;
+    int64_t most_edges;
     lt_key *sorted;  // the graph's rows by rising weight
     int32_t *counts; // of the edges that are kept
     int32_t *levels;
@@ -34,7 +38,10 @@ static void sort_rows(void *work, int64_t begin, int64_t end, int worker) {
             total += weight;
         }
         LT_KERNELS(lt_graph_kernels)->sort(sorted, count);
-        planning->counts[row] = count;
+        for (int64_t i = 0; count > planning->most_edges && i < planning->most_edges; i++) {
+            sorted[i] = sorted[(i + 1) * count / planning->most_edges - 1];
+        }
+        planning->counts[row] = (int32_t)lt_min(count, planning->most_edges);
         planning->levels[row] = (int32_t)lt_max(0, LEVELS - 1 - (int64_t)(total * LEVELS_PER_EDGE));
     }
 }
@@ -94,7 +101,10 @@ bool lt_build_schedule(struct lt_job *job, const struct lt_adjacency *graph, boo
     *schedule =
         (struct lt_schedule){.order = lt_job_alloc(job, rows, sizeof(int32_t)), .n_groups = lt_div_up(rows, LT_GROUP)};
     schedule->first_slots = lt_job_alloc(job, schedule->n_groups + 1, sizeof(int32_t));
-    struct planning planning = {.graph = graph, .lightest = 1.0F / (float)n_epochs, .schedule = schedule};
+    struct planning planning = {.graph = graph,
+                                .lightest = 1.0F / (float)n_epochs,
+                                .most_edges = HUB_EDGES + HUB_FACTOR * (int64_t)n_edges / rows,
+                                .schedule = schedule};
     planning.sorted = lt_job_alloc(job, n_edges, sizeof(lt_key));
     planning.counts = lt_job_alloc(job, 3 * rows + LEVELS + 1, sizeof(int32_t));
     if (!schedule->order || !schedule->first_slots || !planning.sorted || !planning.counts) {

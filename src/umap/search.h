@@ -18,6 +18,7 @@ static inline struct lt_span lt_part_of(struct lt_span span, int64_t begin, int6
 }
 
 #define LT_WHOLE_STAGE ((struct lt_span){0, 1})
+#define LT_SETTING_UP ((struct lt_span){0, 0})
 
 // The queries to search for at once, which bounds the memory for their lists.
 static inline int64_t lt_batch_rows(int64_t rows, int32_t k) {

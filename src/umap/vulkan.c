@@ -92,7 +92,7 @@ static bool epoch(struct lt_job *job, const struct lt_epoch_args *args) {
         uint64_t first_slots, rates, targets, strengths, current, next, others;
         int32_t n_vertices, n_others, stride, others_stride, n_negatives;
         uint32_t epoch, seed;
-        float a, b, repulsion, learning_rate;
+        float a, b, repulsion, learning_rate, damping;
     } params = {(uintptr_t)args->first_slots,
                 (uintptr_t)args->rates,
                 (uintptr_t)args->targets,
@@ -110,7 +110,8 @@ static bool epoch(struct lt_job *job, const struct lt_epoch_args *args) {
                 args->a,
                 args->b,
                 args->repulsion,
-                args->learning_rate};
+                args->learning_rate,
+                args->damping};
     const int64_t count = (int64_t)args->stride * args->n_components;
     const struct lt_vk_dispatch dispatch = {.shader = "umap_epoch",
                                             .kernel = &kernel,

@@ -140,6 +140,19 @@ static void approximate_search_keeps_its_recall(void **state) {
     free(values);
 }
 
+static void approximate_search_copes_with_many_copies(void **state) {
+    enum { ROWS = 4000, COLUMNS = 2 };
+    float *values = points_in_clusters(*state, ROWS, COLUMNS, 500, 300);
+    for (int64_t row = 0; row < ROWS; row += 2) {
+        memset(values + row * COLUMNS, 0, COLUMNS * sizeof *values);
+    }
+    lathe_reset_kernel_stats();
+    assert_true(recall(*state, &(struct lathe_matrix){values, ROWS, COLUMNS}, NULL,
+                       params_for(5, LATHE_SEARCH_APPROXIMATE)) >= 0.95);
+    assert_int_equal(lathe_kernel_runs("umap.search.cells"), 1);
+    free(values);
+}
+
 static void too_few_rows_are_refused(void **state) {
     const struct test *test = *state;
     int32_t indices[45];
@@ -151,8 +164,12 @@ static void too_few_rows_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(exact_search_matches_brute_force),    TEST(exact_search_on_hard_data), TEST(ties_go_to_the_lower_index),
-        TEST(approximate_search_keeps_its_recall), TEST(too_few_rows_are_refused),
+        TEST(exact_search_matches_brute_force),
+        TEST(exact_search_on_hard_data),
+        TEST(ties_go_to_the_lower_index),
+        TEST(approximate_search_keeps_its_recall),
+        TEST(approximate_search_copes_with_many_copies),
+        TEST(too_few_rows_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -144,7 +144,7 @@ static bool count_down(const char *stage, float fraction, void *calls_left) {
     return --*(int *)calls_left > 0;
 }
 
-static void every_report_can_cancel_and_every_allocation_can_fail(void **state) {
+static void every_report_can_cancel(void **state) {
     struct test *test = *state;
     float *values = points_in_clusters(test, 60, 2, 2, 30);
     const struct lathe_matrix data = {values, 60, 2};
@@ -161,15 +161,52 @@ static void every_report_can_cancel_and_every_allocation_can_fail(void **state) 
         assert_int_equal(status, calls_left == 0 ? GGML_STATUS_ABORTED : GGML_STATUS_SUCCESS);
         assert_true(calls_left == 0 || calls > 4);
     }
-    params.progress = NULL;
-    for (long count = 0, left = -1; left < 0 && test_on_cpu(test); count++) {
+    free(values);
+}
+
+#define STAGE_ROWS 40
+
+// Every function that allocates, until one fails.
+static enum ggml_status run_stages(ggml_backend_t backend, const struct lathe_matrix *data,
+                                   float results[3][STAGE_ROWS * 2]) {
+    static float distances[STAGE_ROWS * STAGE_ROWS];
+    static double condensed[STAGE_ROWS * STAGE_ROWS];
+    static int32_t indices[STAGE_ROWS * STAGE_ROWS];
+    struct lathe_umap_params params = quick_params();
+    params.n_epochs = 3;
+    params.metric = LATHE_METRIC_COSINE;
+    struct lathe_graph graph = {0};
+    enum ggml_status status = lathe_distances(backend, data, data, &params, distances);
+    status = status ? status : lathe_condensed_distances(backend, data, &params, condensed);
+    status = status ? status : lathe_nearest_neighbors(backend, data, NULL, &params, indices, distances);
+    status = status ? status : lathe_umap_graph(backend, indices, distances, data->rows, &params, &graph);
+    status = status ? status : lathe_umap_spectral(backend, &graph, data, &params, results[0]);
+    status = status ? status : lathe_umap_layout(backend, &graph, &params, results[0]);
+    status = status ? status : lathe_umap_transform(backend, data, results[0], data, &params, results[1]);
+    params.search = LATHE_SEARCH_APPROXIMATE;
+    status = status ? status : lathe_umap(backend, data, &params, results[2]);
+    lathe_graph_free(&graph);
+    return status;
+}
+
+static void every_allocation_can_fail(void **state) {
+    struct test *test = *state;
+    float *values = points_in_clusters(test, STAGE_ROWS, 2, 2, 30);
+    const struct lathe_matrix data = {values, STAGE_ROWS, 2};
+    float expected[3][STAGE_ROWS * 2];
+    assert_succeeds(run_stages(test->backend, &data, expected));
+    const long step = test_on_cpu(test) || !test_is_quick() ? 1 : 11;
+    for (long count = 0, left = -1; left < 0; count += step) {
+        float results[3][STAGE_ROWS * 2];
         lathe_clear_error();
         lt_fail_allocation_after(count);
-        const enum ggml_status status = lathe_umap(test->backend, &data, &params, embedding);
+        const enum ggml_status status = run_stages(test->backend, &data, results);
         left = lt_fail_allocation_after(-1);
-        if (status != GGML_STATUS_SUCCESS) {
+        if (status == GGML_STATUS_SUCCESS) {
+            assert_memory_equal(results, expected, sizeof results);
+        } else {
             assert_true(left < 0);
-            assert_refuses(status, "out of memory");
+            assert_refuses(status, "memory");
         }
     }
     free(values);
@@ -183,7 +220,8 @@ int main(void) {
         TEST(new_rows_land_in_their_clusters),
         TEST(few_rows_and_constant_data_give_finite_coordinates),
         TEST(bad_parameters_are_named),
-        TEST(every_report_can_cancel_and_every_allocation_can_fail),
+        TEST(every_report_can_cancel),
+        TEST(every_allocation_can_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,13 +27,14 @@ LT_INLINE vf v_rough_power(vf x, float y) {
 typedef vf lanes[VECTORS];
 
 LT_INLINE void attract(const struct lt_epoch_args *args, int64_t components, lanes *position, lanes *target,
-                       const lanes rate) {
+                       const lanes rate, lanes stiffness) {
     EACH_VECTOR {
         vf square = v_set(0);
         EACH_COMPONENT {
             square = v_fma(position[c][v] - target[c][v], position[c][v] - target[c][v], square);
         }
         const vf force = lt_attraction(square, args->a, args->b);
+        stiffness[v] -= rate[v] * lt_clip_gradient(force);
         EACH_COMPONENT {
             position[c][v] = v_fma(rate[v], lt_clip_gradient(force * (position[c][v] - target[c][v])), position[c][v]);
         }
@@ -75,11 +76,12 @@ LT_INLINE int list_due(const struct lt_epoch_args *args, int32_t *slot, int32_t 
     return count;
 }
 
-// `first` is the place of the first vertex, and `memory` holds four sets of components.
-LT_INLINE void visit(const struct lt_epoch_args *args, int64_t components, int64_t first, int64_t slot, lanes *memory) {
+// `first` is the place of the first vertex, and `memory` holds three sets of components.
+LT_INLINE void visit(const struct lt_epoch_args *args, int64_t components, int64_t first, int64_t slot, lanes *memory,
+                     lanes stiffness) {
     lanes *position = memory;
-    lanes *push = memory + 2 * components;
-    lanes *target = memory + 3 * components;
+    lanes *push = memory + components;
+    lanes *target = memory + 2 * components;
     const int64_t lane = first % LT_GROUP;
     const bool mutual = args->others == args->current;
     lanes rate;
@@ -90,7 +92,7 @@ LT_INLINE void visit(const struct lt_epoch_args *args, int64_t components, int64
             target[c][v] = gather(args->others + c * args->others_stride, args->targets + at);
         }
     }
-    attract(args, components, position, target, rate);
+    attract(args, components, position, target, rate, stiffness);
     for (int32_t draw = 0; draw < args->n_negatives; draw++) {
         const int64_t drawn =
             lt_draw_vertex(args->seed, (uint32_t)slot, (uint32_t)draw, (uint32_t)args->n_others) + lane;
@@ -99,7 +101,7 @@ LT_INLINE void visit(const struct lt_epoch_args *args, int64_t components, int64
         }
     }
     if (mutual) {
-        attract(args, components, position, target, rate);
+        attract(args, components, position, target, rate, stiffness);
     }
 }
 
@@ -108,23 +110,23 @@ LT_INLINE void move_vertices(const struct lt_epoch_args args, int64_t components
     for (int64_t first = begin * LT_GROUP; first < end * LT_GROUP; first += (int64_t)VECTORS * LT_LANES) {
         EACH_VECTOR {
             EACH_COMPONENT {
-                memory[components + c][v] = memory[c][v] =
-                    v_load(args.current + c * args.stride + first + v * LT_LANES);
-                memory[2 * components + c][v] = v_set(0);
+                memory[c][v] = v_load(args.current + c * args.stride + first + v * LT_LANES);
+                memory[components + c][v] = v_set(0);
             }
         }
+        lanes stiffness = {v_set(0)};
         const int32_t *slots = args.first_slots + first / LT_GROUP;
         for (int32_t slot = slots[0]; slot < slots[1];) {
             int32_t due[MAX_DUE];
             const int count = list_due(&args, &slot, slots[1], due);
             for (int i = 0; i < count; i++) {
-                visit(&args, components, first, due[i], memory);
+                visit(&args, components, first, due[i], memory, stiffness);
             }
         }
         EACH_VECTOR {
             EACH_COMPONENT {
                 v_store(args.next + c * args.stride + first + v * LT_LANES,
-                        memory[c][v] + memory[2 * components + c][v]);
+                        memory[c][v] + lt_damped(memory[components + c][v], stiffness[v], args.damping));
             }
         }
     }
@@ -132,11 +134,11 @@ LT_INLINE void move_vertices(const struct lt_epoch_args args, int64_t components
 
 static void move(const struct lt_epoch_args *args, int64_t begin, int64_t end) {
     if (args->n_components == 2) {
-        move_vertices(*args, 2, begin, end, (lanes[4 * 2]){0});
+        move_vertices(*args, 2, begin, end, (lanes[3 * 2]){0});
     } else if (args->n_components == 3) {
-        move_vertices(*args, 3, begin, end, (lanes[4 * 3]){0});
+        move_vertices(*args, 3, begin, end, (lanes[3 * 3]){0});
     } else {
-        lanes memory[4 * LATHE_MAX_COMPONENTS];
+        lanes memory[3 * LATHE_MAX_COMPONENTS];
         move_vertices(*args, args->n_components, begin, end, memory);
     }
 }

@@ -7,8 +7,9 @@
 #include "cpu/simd/simd.h"
 #include "math/functions.h"
 
-#define RANK_SORT_LIMIT 96
+#define RANK_SORT_LIMIT 64
 #define RANK_SORT_UNIT 8
+#define MAX_SPLITS 40
 #define NEWTON_STEPS 64
 #define SUM_TOLERANCE 2e-6F
 
@@ -35,11 +36,7 @@ static int compare_keys(const void *a, const void *b) {
 }
 
 // A short list is sorted without branches: each key goes to the count of those below it.
-static void sort(lt_key *keys, int32_t count) {
-    if (count > RANK_SORT_LIMIT) {
-        qsort(keys, (size_t)count, sizeof *keys, compare_keys);
-        return;
-    }
+static void rank_sort(lt_key *keys, int32_t count) {
     lt_key copy[RANK_SORT_LIMIT + RANK_SORT_UNIT];
     for (int32_t i = 0; i < count; i++) {
         copy[i] = keys[i];
@@ -63,6 +60,33 @@ static void sort(lt_key *keys, int32_t count) {
             keys[i] = keys[i - 1];
         }
     }
+}
+
+// Quicksort without branches, down to short lists. Keys that will not split, such as equal ones, go to qsort.
+static void sort_within(lt_key *keys, int32_t count, int splits) { // NOLINT(misc-no-recursion)
+    for (; count > RANK_SORT_LIMIT && splits > 0; splits--) {
+        const lt_key ends[2] = {keys[count / 4], keys[count - count / 4]};
+        const lt_key pivot = lt_clamp(keys[count / 2], lt_min(ends[0], ends[1]), lt_max(ends[0], ends[1]));
+        int32_t below = 0;
+        for (int32_t i = 0; i < count; i++) {
+            const lt_key key = keys[i];
+            keys[i] = keys[below];
+            keys[below] = key;
+            below += key < pivot;
+        }
+        sort_within(keys, below, splits - 1);
+        keys += below;
+        count -= below;
+    }
+    if (count > RANK_SORT_LIMIT) {
+        qsort(keys, (size_t)count, sizeof *keys, compare_keys);
+    } else {
+        rank_sort(keys, count);
+    }
+}
+
+static void sort(lt_key *keys, int32_t count) {
+    sort_within(keys, count, MAX_SPLITS);
 }
 
 LT_INLINE vf load_gaps(const float *distances, int64_t count, float radius, float span) {

@@ -17,13 +17,14 @@ layout(constant_id = 1) const uint COMPONENTS = 2;
 PARAMS {
     uint64_t first_slots, rates, targets, strengths, current, next, others;
     uint n_vertices, n_others, stride, others_stride, n_negatives, epoch, seed;
-    float a, b, repulsion, learning_rate;
+    float a, b, repulsion, learning_rate, damping;
 } p;
 
 #define EACH_COMPONENT for (uint c = 0; c < COMPONENTS; c++)
 const uint DRAWS_AT_ONCE = COMPONENTS <= 4 ? 5 : 1; // whose loads overlap
 
 float position[COMPONENTS], target[COMPONENTS], push[COMPONENTS];
+float stiffness = 0;
 
 float other_at(uint c, uint vertex) {
     return Floats(row_address(p.others, c, p.others_stride)).at[vertex];
@@ -33,6 +34,7 @@ void attract(float rate) {
     float square = 0;
     EACH_COMPONENT square += (position[c] - target[c]) * (position[c] - target[c]);
     float force = lt_attraction(square, p.a, p.b);
+    stiffness -= rate * lt_clip_gradient(force);
     EACH_COMPONENT position[c] += rate * lt_clip_gradient(force * (position[c] - target[c]));
 }
 
@@ -73,7 +75,8 @@ void main() {
             }
         }
     }
+    EACH_COMPONENT position[c] += lt_damped(push[c], stiffness, p.damping);
     for (uint place = vertex; place < p.stride; place += p.n_vertices) {
-        EACH_COMPONENT Floats(row_address(p.next, c, p.stride)).at[place] = position[c] + push[c];
+        EACH_COMPONENT Floats(row_address(p.next, c, p.stride)).at[place] = position[c];
     }
 }
