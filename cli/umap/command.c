@@ -14,7 +14,7 @@
 #include "plot.h"
 
 #define BAR_WIDTH 30
-#define LEAST_GPU_VALUES 1000000 // below which the CPU is done before a GPU has opened
+#define LEAST_GPU_VALUES 5000000 // below which the CPU is done before a GPU has opened
 
 static const char usage[] =
     "Usage: lathe umap INPUT --output OUT [OPTION]...\n\n"
@@ -75,7 +75,7 @@ static void parse_request(int argc, char **argv, struct request *request) {
          .high = LATHE_MAX_COMPONENTS},
         {"metric", "M", "euclidean (default), sqeuclidean or cosine", .text = &metric},
         {"seed", "S", "(default: 0)", .integer = &seed, .high = INT_MAX},
-        CLI_DEVICE_OPTION(request->common, "the device (default: a GPU from a million values on)"),
+        CLI_DEVICE_OPTION(request->common, "the device (default: a GPU from 5 million values on)"),
         CLI_THREADS_OPTION(request->common),
         CLI_JSON_OPTION(request->common),
         {0}};

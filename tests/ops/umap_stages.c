@@ -194,22 +194,27 @@ static void both_ends_of_an_edge_are_treated_alike(void **state) {
     free(start);
 }
 
-// The hub's row is long enough to be sorted in parts and sampled, and one of its edges is listed many times.
-static void a_hub_stays_among_its_neighbours(void **state) {
+// The hub's row is long enough to be sorted in parts and sampled. umap-learn leaves the farthest leaf at about 9.
+static void a_hub_stays_among_its_leaves_however_often_an_edge_is_listed(void **state) {
     struct test *test = *state;
     enum { COUNT = 1000 };
-    struct edges *star = new_edges(COUNT);
-    for (int32_t i = 1; i < 2 * COUNT; i++) {
-        add_edge(star, i < COUNT ? i * 7 % COUNT : 5, 0, 1);
-    }
+    static float positions[2][COUNT][2];
     struct lathe_umap_params params = lathe_umap_default_params();
-    params.n_epochs = 100;
-    float *positions = points_in_clusters(test, COUNT, 2, 1, 0);
-    assert_succeeds(lathe_umap_layout(test->backend, &star->graph, &params, positions));
-    for (int64_t i = 1; i < COUNT; i++) {
-        assert_true(hypotf(positions[2 * i] - positions[0], positions[2 * i + 1] - positions[1]) < 5);
+    params.n_epochs = 50;
+    float *start = points_in_clusters(test, COUNT, 2, 1, 0);
+    struct edges *star = new_edges(COUNT);
+    for (int repeated = 0; repeated < 2; repeated++) {
+        for (int32_t i = 1; i < COUNT; i++) {
+            add_edge(star, repeated ? 5 : i * 7 % COUNT, 0, 1);
+        }
+        assert_succeeds(lathe_umap_layout(test->backend, &star->graph, &params,
+                                          memcpy(positions[repeated], start, sizeof positions[0])));
     }
-    free(positions);
+    assert_memory_equal(positions[0], positions[1], sizeof positions[0]);
+    for (int i = 1; i < COUNT; i++) {
+        assert_true(hypotf(positions[0][i][0] - positions[0][0][0], positions[0][i][1] - positions[0][0][1]) < 12);
+    }
+    free(start);
     free(star);
 }
 
@@ -221,7 +226,7 @@ int main(void) {
         TEST(spectral_start_keeps_components_apart),
         TEST(attraction_follows_the_clipped_gradient_at_a_falling_rate),
         TEST(both_ends_of_an_edge_are_treated_alike),
-        TEST(a_hub_stays_among_its_neighbours),
+        TEST(a_hub_stays_among_its_leaves_however_often_an_edge_is_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
