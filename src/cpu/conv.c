@@ -1,27 +1,43 @@
 // The CONV step: choosing a method. The choice depends on the shape alone, never on the threads.
 #include "cpu/conv.h"
 
+#include <math.h>
+
 #include "cpu/kernels/gemm.h"
+#include "cpu/kernels/winograd.h"
 #include "cpu/program.h"
 
 #define MIN_POINTWISE_PIXELS 160
 
-static bool winograd_wins(const struct lt_step *step) {
+static bool allows_winograd(const struct lt_step *step) {
     const struct lt_view *kernel = &step->src[0];
     const struct lt_window *window = &step->window;
-    const bool must_be_plain = step->precision == GGML_PREC_F32 && kernel->type == GGML_TYPE_F32;
+    bool allows = step->precision != GGML_PREC_F32 || kernel->type != GGML_TYPE_F32;
     for (int axis = 0; axis < 2; axis++) {
-        if (must_be_plain || kernel->ne[axis] != 3 || window->stride[axis] != 1 || window->dilation[axis] != 1) {
-            return false;
-        }
+        allows = allows && kernel->ne[axis] == 3 && window->stride[axis] == 1 && window->dilation[axis] == 1;
     }
-    // In vector multiply-adds, for each group of 16 filters.
-    const int64_t *ne = step->dst.ne;
-    const double channels = (double)kernel->ne[2];
-    const double tiles = (double)(lt_div_up(ne[0], 4) * lt_div_up(ne[1], 4) * ne[3]);
-    const double image_transform = 300.0 * (double)lt_div_up(kernel->ne[2], 16) / (double)lt_div_up(ne[2], 16);
-    const double winograd = tiles * (36 * channels + image_transform + 300) + 300 * channels;
-    return winograd < 9 * channels * (double)(ne[0] * ne[1] * ne[3] + 6);
+    return allows;
+}
+
+static int64_t count_tiles(const struct lt_step *step) {
+    return lt_div_up(step->dst.ne[0], LT_WINOGRAD_TILE) * lt_div_up(step->dst.ne[1], LT_WINOGRAD_TILE) *
+           step->dst.ne[3];
+}
+
+// Narrower vectors hide more of the cost of storing transformed filters.
+static bool has_few_tiles(const struct lt_step *step) {
+    return count_tiles(step) <= LT_KERNELS(lt_gemm_kernels)->vector_width;
+}
+
+// In cycles. Moving and transforming 16 channels of a tile takes about 300 with the widest vectors, as does a filter.
+static double winograd_cost(const struct lt_step *step) {
+    const double channels = (double)step->src[0].ne[2];
+    const double channel_groups = (double)lt_div_up(step->src[0].ne[2], LT_WINOGRAD_GROUP);
+    const double groups = (double)lt_div_up(step->dst.ne[2], LT_WINOGRAD_GROUP);
+    const double per_tile = (groups > 1 ? groups : 1.3) * channels * 19 + (channel_groups + groups) * 300;
+    const double filters = groups * channels * (has_few_tiles(step) ? 80 : 200);
+    return ((double)count_tiles(step) * per_tile + filters) * LT_WINOGRAD_GROUP /
+           (double)LT_KERNELS(lt_gemm_kernels)->vector_width;
 }
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.
@@ -53,19 +69,28 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
 }
 
 struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
-    static struct lt_kernel winograd = {.name = "cpu.conv.winograd"};
     static struct lt_kernel pointwise = {.name = "cpu.conv.pointwise"};
-    static struct lt_kernel direct = {.name = "cpu.conv.direct"};
+    static struct lt_kernel winograd[] = {{.name = "cpu.conv.winograd"}, {.name = "cpu.conv.winograd.few"}};
+    static struct lt_kernel by_filters = {.name = "cpu.conv.direct.filters"};
+    static struct lt_kernel by_pixels = {.name = "cpu.conv.direct.pixels"};
     struct lt_step product;
     if (as_product(step, &product)) {
         return lt_cpu_matmul(cpu, &product) ? &pointwise : NULL;
     }
-    bool finite = false;
-    if (winograd_wins(step) && !lt_conv_winograd(cpu, step, &finite)) {
-        return NULL;
+    const double filters_cost = lt_conv_by_filters_cost(step);
+    const double pixels_cost = lt_conv_by_pixels_cost(step);
+    if (allows_winograd(step) && winograd_cost(step) < fmin(filters_cost, pixels_cost)) {
+        const bool few = has_few_tiles(step);
+        bool finite = false;
+        if (!(few ? lt_conv_winograd_few : lt_conv_winograd)(cpu, step, &finite)) {
+            return NULL;
+        }
+        if (finite) {
+            return &winograd[few];
+        }
     }
-    if (finite) {
-        return &winograd;
+    if (pixels_cost < filters_cost) {
+        return lt_conv_by_pixels(cpu, step) ? &by_pixels : NULL;
     }
-    return lt_conv_direct(cpu, step) ? &direct : NULL;
+    return lt_conv_by_filters(cpu, step) ? &by_filters : NULL;
 }

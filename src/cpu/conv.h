@@ -3,8 +3,12 @@
 
 #include "cpu/cpu.h"
 
-// Any convolution, as a product whose lanes are the output channels.
-bool lt_conv_direct(struct lt_cpu *cpu, const struct lt_step *step);
+// Any convolution, as a product whose lanes are the filters, or the pixels. A cost is in cycles of one thread.
+bool lt_conv_by_filters(struct lt_cpu *cpu, const struct lt_step *step);
+double lt_conv_by_filters_cost(const struct lt_step *step);
+bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step);
+double lt_conv_by_pixels_cost(const struct lt_step *step);
 // A 3x3 kernel with stride and dilation 1. The transforms spread a NaN or an infinity over its tile, and overflow a
 // little before the true sums would, so the results are right only when they are all finite.
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
+bool lt_conv_winograd_few(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);

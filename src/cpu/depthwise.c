@@ -44,7 +44,7 @@ static void sum_planes(const struct job *job, const struct lt_box *box, struct l
     for (int64_t c = 0; c < box->count[2]; c++, region.first[2]++) {
         LT_KERNELS(lt_tap_kernels)->sum(&taps);
         lt_cpu_store_results(job->step, &region, lt_block_of_floats(taps.out, taps.out_pitch));
-        taps.in += job->layout.tap_step[2];
+        taps.in += job->layout.channel_step;
         taps.weights += job->n_taps;
     }
 }
@@ -71,11 +71,12 @@ static void run_box(void *argument, int64_t task, int worker) {
             LT_KERNELS(lt_block_kernels)->load(weights + v * width, job->n_taps, row, box.count[2], width);
         }
         for (int64_t u = 0; u < width; u++) {
-            offsets[v * width + u] = u * job->layout.tap_step[0] + v * job->layout.tap_step[1];
+            offsets[v * width + u] = lt_window_tap(&job->layout, u, v);
         }
     }
-    lt_window_copy(job->step, &job->layout, &box,
-                   &(struct lt_box){{0, 0, box.first[2]}, {width, filters->ne[1], box.count[2]}}, copy);
+    const struct lt_box taps = {{0, 0, box.first[2]}, {width, filters->ne[1], box.count[2]}};
+    lt_window_pad(job->step, &job->layout, &box, &taps, copy);
+    lt_window_copy(job->step, &job->layout, &box, &taps, copy);
     (job->layout.channels_last ? sum_pixels : sum_planes)(
         job, &box,
         (struct lt_taps){.n_taps = job->n_taps, .out = sums, .in = copy, .offsets = offsets, .weights = weights});
@@ -93,7 +94,8 @@ struct lt_kernel *lt_cpu_depthwise(struct lt_cpu *cpu, const struct lt_step *ste
     job.box[1] = lt_even_block(ne[1], budget / first_channels / job.box[0], 1);
     job.box[2] =
         channels_last ? lt_min(first_channels, ne[2]) : lt_even_block(ne[2], budget / 2 / (job.box[0] * job.box[1]), 1);
-    job.layout = lt_window_layout(step, job.box, (int64_t[]){size[0], size[1], job.box[2]}, !channels_last);
+    job.layout = lt_window_layout(step, job.box, (int64_t[]){size[0], size[1], job.box[2]},
+                                  channels_last ? LT_WINDOW_COMPACT : LT_WINDOW_ROWS);
     job.n_sums = lt_round_up(job.box[0] * (channels_last ? job.box[2] : 2 * job.box[1]), 16);
     int64_t n_tasks = 1;
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {

@@ -5,6 +5,7 @@
 #include "cpu/program.h"
 
 #define MAX_THIN_COLUMNS 16
+#define MAX_SMALL_PRODUCTS 1200
 #define MAX_COPIED_THIN_FLOATS ((int64_t)1 << 19)
 
 // Where one matrix serves the whole batch, the items are just more columns.
@@ -28,6 +29,14 @@ static bool streams_well(const struct lt_step *step, int side) {
            streamed->ne[0] >= 32 * held->ne[1] && (in_place || held->ne[0] * held->ne[1] <= MAX_COPIED_THIN_FLOATS);
 }
 
+// Matrices too small to fill vectors, and enough of them to do so.
+static bool fills_lanes_with_batch(const struct lt_step *step) {
+    const int64_t *ne = step->dst.ne;
+    const int64_t depth = step->src[0].ne[0];
+    return step->src[0].ne[2] == ne[2] && ne[2] >= 16 && lt_max(ne[0], ne[1]) <= LT_SMALL_SIDE &&
+           depth <= LT_SMALL_SIDE && ne[0] * ne[1] * depth <= MAX_SMALL_PRODUCTS;
+}
+
 // In vector operations for one batch item.
 static double tiled_cost(const struct lt_step *step, int side) {
     const struct lt_view *panels = &step->src[side];
@@ -44,6 +53,7 @@ static double tiled_cost(const struct lt_step *step, int side) {
 struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel thin = {.name = "cpu.matmul.thin"};
     static struct lt_kernel tiled = {.name = "cpu.matmul.tiled"};
+    static struct lt_kernel small = {.name = "cpu.matmul.small"};
     struct lt_step folded;
     if (lt_matmul_batches(step) > 1 && step->src[0].ne[2] * step->src[0].ne[3] == 1) {
         folded = *step;
@@ -53,6 +63,9 @@ struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) 
         return step->precision != GGML_PREC_F32 ? lt_matmul_quantized(cpu, step)
                : lt_matmul_tiled(cpu, step, 0)  ? &tiled
                                                 : NULL;
+    }
+    if (fills_lanes_with_batch(step)) {
+        return lt_matmul_small(cpu, step) ? &small : NULL;
     }
     for (int side = 0; side < 2; side++) {
         if (streams_well(step, side)) {

@@ -22,3 +22,6 @@ static inline struct lt_block lt_matmul_factor(const struct lt_step *step, int s
     const int64_t index[] = {0, 0, batch % ne[2] * view->ne[2] / ne[2], batch / ne[2] * view->ne[3] / ne[3]};
     return lt_block_of_view(view, index, 1, 0);
 }
+// Many matrices of at most LT_SMALL_SIDE each way, with as many first factors as second ones along axis 2.
+#define LT_SMALL_SIDE 32
+bool lt_matmul_small(struct lt_cpu *cpu, const struct lt_step *step);

@@ -72,9 +72,7 @@ static void find_scalars(const struct lt_product *product, int64_t row_block, in
         LT_KERNELS(lt_block_kernels)->load(staging, pitch, part, tiles->rows, tiles->depth);
         part = lt_block_of_floats(staging, pitch);
     }
-    tiles->scalars = (const float *)part.data;
-    tiles->row_stride = part.stride / (int64_t)sizeof(float);
-    tiles->depth_stride = part.step / (int64_t)sizeof(float);
+    lt_tiles_use_scalars(tiles, part);
 }
 
 static struct lt_region region_of(const struct tiled *tiled, int64_t row_block) {

@@ -2,6 +2,9 @@
 
 // The last chunk goes in strips of this many rows, which are finished while they are in the first-level cache.
 #define STRIP_ROWS 48
+// Panels are packed and used in parts of about this many floats, which stay in the second-level cache.
+#define PART_FLOATS 32768
+#define MAX_LANES 512
 #define MAX_SHARED_PANEL_BYTES ((int64_t)32 << 20)
 // Splitting the depth: the results that keep one thread busy, the tasks to aim at, and the least depth of each.
 #define RESULTS_PER_TASK 4096
@@ -19,6 +22,19 @@ static int64_t count_slices(const struct lt_product_shape *shape) {
     return lt_clamp(shape->depth / MIN_SLICE_DEPTH, 1, lt_max(1, wanted));
 }
 
+static int64_t first_lane(int64_t lanes, int64_t lane_blocks, int64_t block) {
+    const int64_t width = LT_KERNELS(lt_gemm_kernels)->panel_width;
+    return lt_min(lanes, lt_div_up(lanes, width) * block / lane_blocks * width);
+}
+
+static int64_t widest_block(int64_t lanes, int64_t lane_blocks) {
+    const int64_t width = LT_KERNELS(lt_gemm_kernels)->panel_width;
+    const int64_t panels = lt_div_up(lanes, width);
+    const int64_t last = lanes - first_lane(lanes, lane_blocks, lane_blocks - 1);
+    return panels % lane_blocks > 1 ? lt_div_up(panels, lane_blocks) * width
+                                    : lt_max(last, lane_blocks > 1 ? panels / lane_blocks * width : 0);
+}
+
 struct lt_product_blocks lt_product_blocks(const struct lt_cpu *cpu, const struct lt_product_shape *shape,
                                            int64_t max_rows) {
     const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
@@ -28,27 +44,28 @@ struct lt_product_blocks lt_product_blocks(const struct lt_cpu *cpu, const struc
     struct lt_product_blocks best = {.n_threads = lt_cpu_threads_for(cpu, cycles < 1e15 ? (int64_t)cycles : INT64_MAX),
                                      .slices = count_slices(shape)};
 
-    // A block's sums and one chunk of its panels take up to half of the second-level cache.
-    const int64_t floats_per_lane = lt_min(shape->rows, max_rows) + lt_min(shape->depth, LT_CHUNK_DEPTH);
-    const int64_t max_lanes = lt_min(lt_cpu_level2_bytes() / 2 / (int64_t)sizeof(float) / floats_per_lane, 1024);
-    const int64_t fewest_lane_blocks =
-        lt_div_up(shape->lanes, lt_even_block(shape->lanes, max_lanes, kernels->panel_width));
+    // The sums of a block of several chunks take up to a quarter of the second-level cache.
+    const int64_t room = lt_cpu_level2_bytes() / 4 / (int64_t)sizeof(float) / lt_min(shape->rows, max_rows);
+    const int64_t max_lanes = shape->depth > LT_CHUNK_DEPTH ? lt_min(room, MAX_LANES) : MAX_LANES;
+    const int64_t panels = lt_div_up(shape->lanes, kernels->panel_width);
+    const int64_t fewest_lane_blocks = lt_div_up(panels, lt_max(1, max_lanes / kernels->panel_width));
     const int64_t fewest_row_blocks = lt_div_up(shape->rows, max_rows);
     double best_cost = 0;
-    for (int64_t lane_blocks = fewest_lane_blocks; lane_blocks < fewest_lane_blocks + best.n_threads; lane_blocks++) {
-        const int64_t lanes = lt_round_up(lt_div_up(shape->lanes, lane_blocks), kernels->panel_width);
-        const int64_t others = shape->batches * best.slices * lt_div_up(shape->lanes, lanes);
+    for (int64_t lane_blocks = fewest_lane_blocks;
+         lane_blocks < lt_min(fewest_lane_blocks + best.n_threads, panels + 1); lane_blocks++) {
+        const int64_t others = shape->batches * best.slices * lane_blocks;
         const int64_t filling = lt_round_up(others * fewest_row_blocks, best.n_threads) / others;
+        const double widest = (double)lt_div_up(widest_block(shape->lanes, lane_blocks), kernels->vector_width);
         for (int64_t row_blocks = filling; row_blocks <= filling + (best.n_threads > 1); row_blocks++) {
             const int64_t rows =
                 lt_min(lt_round_up(lt_div_up(shape->rows, row_blocks), LT_TILE_ROWS), lt_min(shape->rows, max_rows));
             const int64_t rounds = lt_div_up(others * lt_div_up(shape->rows, rows), best.n_threads);
-            const int64_t width = lt_min(lanes / kernels->vector_width, vectors);
-            const double cost = (double)rounds * (double)((rows + PACK_COST) * width * 4 + rows * SCALAR_COST);
+            const double width = widest + (double)(rounds - 1) * (double)vectors / (double)lane_blocks;
+            const double cost = (double)(rows + PACK_COST) * width * 4 + (double)(rounds * rows * SCALAR_COST);
             if (best.rows == 0 || cost < best_cost) {
                 best_cost = cost;
                 best.rows = rows;
-                best.lanes = lanes;
+                best.lane_blocks = lane_blocks;
             }
         }
     }
@@ -59,7 +76,7 @@ struct job {
     const struct lt_cpu *cpu;
     const struct lt_product *product;
     int64_t panel_width, panel_stride, n_panels;
-    int64_t lane_blocks, slices;
+    int64_t part_lanes, slices;
     int64_t pitch;          // of a block's sums
     int64_t sums_per_block; // in floats
     float *shared_panels;   // [chunk][panel], or NULL where each task packs its own
@@ -72,11 +89,9 @@ struct block {
 
 static struct block block_at(const struct job *job, int64_t index) {
     const struct lt_product *product = job->product;
-    // Neighbouring tasks share their panels when those are the same, and else their scalars.
-    const bool by_rows = product->same_panels && !job->shared_panels;
-    const int64_t lane = (by_rows ? index / product->row_blocks : index % job->lane_blocks) * product->blocks.lanes;
-    return (struct block){by_rows ? index % product->row_blocks : index / job->lane_blocks, lane,
-                          lt_min(product->blocks.lanes, product->lanes - lane)};
+    const int64_t count = product->blocks.lane_blocks;
+    const int64_t lane = first_lane(product->lanes, count, index % count);
+    return (struct block){index / count, lane, first_lane(product->lanes, count, index % count + 1) - lane};
 }
 
 static void pack_shared(void *argument, int64_t task, int worker) {
@@ -103,8 +118,19 @@ static void multiply_last_chunk(const struct lt_product *product, struct block b
             results ? results + row * stride + block.lane : whole->out + (whole->addend ? row * whole->out_stride : 0);
         strip.out_stride = results ? stride : whole->out_stride;
         product->multiply(&strip);
-        product->finish(product, block.row_block, row, strip.rows, block.lane, block.lanes,
+        product->finish(product, block.row_block, row, strip.rows, block.lane, strip.lanes,
                         lt_block_of_floats(strip.out, strip.out_stride));
+    }
+}
+
+static void find_panels(const struct job *job, struct block part, int64_t chunk, float *own_panels,
+                        struct lt_tiles *tiles) {
+    tiles->lanes = part.lanes;
+    if (job->shared_panels) {
+        tiles->panels = job->shared_panels + (chunk * job->n_panels + part.lane / job->panel_width) * job->panel_stride;
+    } else {
+        tiles->panels = own_panels;
+        job->product->pack(job->product, part.row_block, chunk, part.lane, part.lanes, own_panels, job->panel_stride);
     }
 }
 
@@ -117,29 +143,28 @@ static void run_block(void *argument, int64_t task, int worker) {
     const int64_t end_chunk = product->chunks * (slice + 1) / job->slices;
 
     float *own_panels = lt_cpu_worker_memory(job->cpu, worker);
-    float *own_sums = own_panels + product->blocks.lanes / job->panel_width * job->panel_stride;
+    float *own_sums = own_panels + job->part_lanes / job->panel_width * job->panel_stride;
     void *staging = own_sums + job->sums_per_block;
     float *sums = job->slice_sums ? job->slice_sums + task * job->sums_per_block : own_sums;
-    struct lt_tiles tiles = {.lanes = block.lanes,
-                             .panels = own_panels,
-                             .panel_stride = job->panel_stride,
+    struct lt_tiles tiles = {.panel_stride = job->panel_stride,
                              .panel_pitch = job->panel_width,
                              .addend_stride = job->pitch,
-                             .out = sums,
                              .out_stride = job->pitch};
     for (int64_t chunk = first_chunk; chunk < end_chunk; chunk++) {
-        if (job->shared_panels) {
-            tiles.panels =
-                job->shared_panels + (chunk * job->n_panels + block.lane / job->panel_width) * job->panel_stride;
-        } else {
-            product->pack(product, block.row_block, chunk, block.lane, block.lanes, own_panels, job->panel_stride);
-        }
         product->find_scalars(product, block.row_block, chunk, staging, &tiles);
-        tiles.addend = chunk > first_chunk ? sums : NULL;
-        if (chunk == end_chunk - 1 && !job->slice_sums) {
-            multiply_last_chunk(product, block, &tiles);
-        } else {
-            product->multiply(&tiles);
+        for (int64_t offset = 0; offset < block.lanes; offset += job->part_lanes) {
+            const struct block part = {block.row_block, block.lane + offset,
+                                       lt_min(job->part_lanes, block.lanes - offset)};
+            if (product->pack) {
+                find_panels(job, part, chunk, own_panels, &tiles);
+            }
+            tiles.out = sums + offset;
+            tiles.addend = chunk > first_chunk ? tiles.out : NULL;
+            if (chunk == end_chunk - 1 && !job->slice_sums) {
+                multiply_last_chunk(product, part, &tiles);
+            } else {
+                product->multiply(&tiles);
+            }
         }
     }
 }
@@ -172,20 +197,23 @@ bool lt_product_run(struct lt_cpu *cpu, const struct lt_product *product) {
     const struct lt_product_blocks *blocks = &product->blocks;
     const int64_t line = LT_CACHE_LINE / sizeof(float);
     struct job job = {.cpu = cpu, .product = product, .panel_width = LT_KERNELS(lt_gemm_kernels)->panel_width};
-    job.panel_stride = lt_round_up(product->chunk_depth * job.panel_width, line);
+    job.panel_stride = product->pack ? lt_round_up(product->chunk_depth * job.panel_width, line) : 0;
     job.n_panels = lt_div_up(product->lanes, job.panel_width);
-    job.lane_blocks = lt_div_up(product->lanes, blocks->lanes);
+    const int64_t lanes = lt_round_up(widest_block(product->lanes, blocks->lane_blocks), job.panel_width);
+    job.part_lanes = product->pack ? lt_even_block(lanes, PART_FLOATS / lt_min(product->chunk_depth, LT_CHUNK_DEPTH),
+                                                   job.panel_width)
+                                   : lanes;
     job.slices = lt_min(blocks->slices, product->chunks);
-    job.pitch = lt_odd_lines(lt_min(blocks->lanes, product->lanes));
-    job.sums_per_block = blocks->rows * job.pitch;
+    job.pitch = lt_odd_lines(lt_min(lanes, product->lanes));
+    job.sums_per_block = (product->chunks > 1 ? blocks->rows : lt_min(blocks->rows, STRIP_ROWS)) * job.pitch;
 
-    const int64_t n_blocks = product->row_blocks * job.lane_blocks;
+    const int64_t n_blocks = product->row_blocks * blocks->lane_blocks;
     const int64_t all_panels = product->chunks * job.n_panels * job.panel_stride;
     const bool share = product->same_panels && product->row_blocks > 2 * (int64_t)blocks->n_threads &&
                        all_panels * (int64_t)sizeof(float) <= MAX_SHARED_PANEL_BYTES;
     const int64_t panel_floats = share ? all_panels : 0;
     const int64_t slice_floats = job.slices > 1 ? n_blocks * job.slices * job.sums_per_block : 0;
-    const int64_t own_floats = blocks->lanes / job.panel_width * job.panel_stride + job.sums_per_block;
+    const int64_t own_floats = job.part_lanes / job.panel_width * job.panel_stride + job.sums_per_block;
     float *shared = lt_scratch_reserve(&cpu->shared, (size_t)(panel_floats + slice_floats) * sizeof(float));
     if (!shared || !lt_cpu_reserve_workers(cpu, (size_t)own_floats * sizeof(float) + product->staging_bytes)) {
         return false;

@@ -17,7 +17,8 @@ struct lt_product_shape {
 
 struct lt_product_blocks {
     int n_threads;
-    int64_t rows, lanes; // the most in one block
+    int64_t rows;        // the most in one block
+    int64_t lane_blocks; // of whole panels, as evenly as they go
     int64_t slices;      // parts of the depth that are summed apart, where the result alone is too small to share
 };
 
@@ -34,6 +35,7 @@ struct lt_product {
     bool same_panels;     // for every block of rows
     void (*multiply)(const struct lt_tiles *tiles);
 
+    // NULL where `find_scalars` also sets the panels and the lanes.
     void (*pack)(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
                  float *panels, int64_t panel_stride);
     // Sets the rows, the depth and where the scalars are. `tiles` is as the call for the chunk before left it, or

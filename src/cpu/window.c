@@ -2,28 +2,70 @@
 
 #include "cpu/kernels/block.h"
 
+static int64_t piece_length(const struct lt_step *step, int axis, const struct lt_window_axis *along, int64_t results,
+                            int64_t taps) {
+    return (results - 1) * (step->window.stride[axis] / along->sample) + (taps - 1) / along->pieces * along->shift + 1;
+}
+
+static struct lt_window_axis choose_pieces(const struct lt_step *step, int axis, int64_t results, int64_t taps,
+                                           enum lt_window_order order) {
+    const int64_t stride = step->window.stride[axis];
+    const int64_t dilation = step->window.dilation[axis];
+    const struct lt_window_axis by_tap = {.pieces = taps, .sample = stride};
+    struct lt_window_axis shared = {.pieces = 1, .sample = order == LT_WINDOW_COMPACT ? 1 : stride};
+    while (shared.pieces < taps && shared.pieces * dilation % shared.sample != 0) {
+        shared.pieces++;
+    }
+    shared.shift = shared.pieces * dilation / shared.sample;
+    const bool wastes = shared.pieces * piece_length(step, axis, &shared, results, taps) > results * taps;
+    return wastes || (order == LT_WINDOW_FLAT && axis == 0) ? by_tap : shared;
+}
+
 struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64_t results[GGML_MAX_DIMS],
-                                         const int64_t taps[3], bool contiguous_results) {
+                                         const int64_t taps[3], enum lt_window_order order) {
     const struct lt_view *image = &step->src[1];
     struct lt_window_layout layout = {.channels_last =
-                                          !contiguous_results && image->nb[2] == image->unit && taps[2] >= 8};
+                                          order == LT_WINDOW_COMPACT && image->nb[2] == image->unit && taps[2] >= 8};
     int64_t size = layout.channels_last ? taps[2] : 1;
     for (int axis = 0; axis < 2; axis++) {
-        const int64_t stride = step->window.stride[axis];
-        const int64_t dilation = step->window.dilation[axis];
-        const int64_t whole = (results[axis] - 1) * stride + (taps[axis] - 1) * dilation + 1;
-        const int64_t pieces = results[axis] * taps[axis];
-        layout.by_tap[axis] = pieces < whole || (contiguous_results && axis == 0 && stride > 1);
-        layout.pitch[axis] = size;
-        layout.result_step[axis] = size * (layout.by_tap[axis] ? 1 : stride);
-        layout.tap_step[axis] = size * (layout.by_tap[axis] ? results[axis] : dilation);
-        size *= layout.by_tap[axis] ? pieces : whole;
+        struct lt_window_axis *along = &layout.axes[axis];
+        *along = choose_pieces(step, axis, results[axis], taps[axis], order);
+        along->pitch = size;
+        layout.result_step[axis] = size * (step->window.stride[axis] / along->sample);
+        size *= piece_length(step, axis, along, results[axis], taps[axis]);
     }
     size = size >= 64 ? lt_odd_lines(size) : size;
-    layout.tap_step[2] = layout.channels_last ? 1 : size;
+    for (int axis = 0; axis < 2; axis++) {
+        layout.axes[axis].piece_step = size;
+        size *= layout.axes[axis].pieces;
+    }
+    size = size >= 64 ? lt_odd_lines(size) : size;
+    layout.channel_step = layout.channels_last ? 1 : size;
     layout.result_step[3] = size * (layout.channels_last ? 1 : taps[2]);
     layout.floats = layout.result_step[3] * results[3];
     return layout;
+}
+
+static int64_t tap_along(const struct lt_window_axis *along, int64_t tap) {
+    return tap % along->pieces * along->piece_step + tap / along->pieces * along->shift * along->pitch;
+}
+
+int64_t lt_window_tap(const struct lt_window_layout *layout, int64_t u, int64_t v) {
+    return tap_along(&layout->axes[0], u) + tap_along(&layout->axes[1], v);
+}
+
+void lt_window_list_taps(const struct lt_window_layout *layout, const struct lt_box *taps, bool channels_first,
+                         int32_t *offsets) {
+    const int64_t area = taps->count[0] * taps->count[1];
+    for (int64_t v = 0, tap = 0; v < taps->count[1]; v++) {
+        for (int64_t u = 0; u < taps->count[0]; u++, tap++) {
+            const int64_t offset = lt_window_tap(layout, u, v);
+            for (int64_t c = 0; c < taps->count[2]; c++) {
+                offsets[channels_first ? tap * taps->count[2] + c : c * area + tap] =
+                    (int32_t)(offset + c * layout->channel_step);
+            }
+        }
+    }
 }
 
 // One piece along an axis: `count` positions of the image, of which those from `begin` to `end` lie inside it.
@@ -32,14 +74,14 @@ struct run {
 };
 
 static struct run run_of(const struct lt_step *step, const struct lt_window_layout *layout,
-                         const struct lt_box *results, const struct lt_box *taps, int axis, int64_t tap) {
-    const int64_t stride = step->window.stride[axis];
-    const int64_t dilation = step->window.dilation[axis];
-    struct run run = {.origin = results->first[axis] * stride + (taps->first[axis] + tap) * dilation -
-                                step->window.pad[axis]};
-    run.step = layout->by_tap[axis] ? stride : 1;
-    run.count = layout->by_tap[axis] ? results->count[axis]
-                                     : (results->count[axis] - 1) * stride + (taps->count[axis] - 1) * dilation + 1;
+                         const struct lt_box *results, const struct lt_box *taps, int axis, int64_t piece) {
+    const struct lt_window *window = &step->window;
+    struct run run = {
+        .origin = results->first[axis] * window->stride[axis] + (taps->first[axis] + piece) * window->dilation[axis] -
+                  window->pad[axis],
+        .step = layout->axes[axis].sample,
+        .count = piece_length(step, axis, &layout->axes[axis], results->count[axis], taps->count[axis] - piece),
+    };
     run.begin = lt_min(run.count, lt_div_up(lt_max(0, -run.origin), run.step));
     run.end = lt_clamp(lt_div_up(lt_max(0, step->src[1].ne[axis] - run.origin), run.step), run.begin, run.count);
     return run;
@@ -48,7 +90,8 @@ static struct run run_of(const struct lt_step *step, const struct lt_window_layo
 // The inside of one piece, as a view of the image.
 static void copy_inside(const struct lt_window_layout *layout, const struct lt_view *inside, float *to) {
     const struct lt_block_kernels *kernels = LT_KERNELS(lt_block_kernels);
-    const int64_t pitches[] = {layout->pitch[0], layout->pitch[1], layout->tap_step[2], layout->result_step[3]};
+    const int64_t pitches[] = {layout->axes[0].pitch, layout->axes[1].pitch, layout->channel_step,
+                               layout->result_step[3]};
     // Blocks span the copy's contiguous axis and, to keep them few, the longest of the others.
     const int columns = layout->channels_last ? 2 : 0;
     int others[] = {2 - columns, 1, 3};
@@ -72,23 +115,29 @@ static void copy_inside(const struct lt_window_layout *layout, const struct lt_v
     }
 }
 
-void lt_window_copy(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
-                    const struct lt_box *taps, float *to) {
-    const int64_t pieces[] = {layout->by_tap[0] ? taps->count[0] : 1, layout->by_tap[1] ? taps->count[1] : 1};
+void lt_window_pad(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
+                   const struct lt_box *taps, float *to) {
     bool padded = false;
     for (int axis = 0; axis < 2; axis++) {
-        const struct run last = run_of(step, layout, results, taps, axis, pieces[axis] - 1);
-        padded = padded || run_of(step, layout, results, taps, axis, 0).begin > 0 || last.end < last.count;
+        const int64_t stride = step->window.stride[axis];
+        const int64_t dilation = step->window.dilation[axis];
+        const int64_t first = results->first[axis] * stride + taps->first[axis] * dilation - step->window.pad[axis];
+        const int64_t last = first + (results->count[axis] - 1) * stride + (taps->count[axis] - 1) * dilation;
+        padded = padded || first < 0 || last >= step->src[1].ne[axis];
     }
     if (padded) {
         memset(to, 0, (size_t)(layout->result_step[3] * results->count[3]) * sizeof *to);
     }
+}
 
+void lt_window_copy(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
+                    const struct lt_box *taps, float *to) {
+    const struct lt_window_axis *axes = layout->axes;
     const struct lt_view channels = lt_view_slice(step->src[1], 2, taps->first[2], taps->count[2], 1);
     const struct lt_view items = lt_view_slice(channels, 3, results->first[3], results->count[3], 1);
-    for (int64_t v = 0; v < pieces[1]; v++) {
+    for (int64_t v = 0; v < lt_min(axes[1].pieces, taps->count[1]); v++) {
         const struct run y = run_of(step, layout, results, taps, 1, v);
-        for (int64_t u = 0; u < pieces[0] && y.begin < y.end; u++) {
+        for (int64_t u = 0; u < lt_min(axes[0].pieces, taps->count[0]) && y.begin < y.end; u++) {
             const struct run x = run_of(step, layout, results, taps, 0, u);
             if (x.begin < x.end) {
                 const struct lt_view rows =
@@ -96,8 +145,8 @@ void lt_window_copy(const struct lt_step *step, const struct lt_window_layout *l
                 const struct lt_view inside =
                     lt_view_slice(rows, 0, x.origin + x.begin * x.step, x.end - x.begin, x.step);
                 copy_inside(layout, &inside,
-                            to + u * layout->tap_step[0] + v * layout->tap_step[1] + x.begin * layout->pitch[0] +
-                                y.begin * layout->pitch[1]);
+                            to + u * axes[0].piece_step + v * axes[1].piece_step + x.begin * axes[0].pitch +
+                                y.begin * axes[1].pitch);
             }
         }
     }

@@ -2,29 +2,43 @@
 // padding filled in, so that kernels need no bounds.
 #pragma once
 
+#include "cpu/boxes.h"
 #include "plan/step.h"
 
-// Along x, y, channels and batch (or, for a kernel, its first three axes).
-struct lt_box {
-    int64_t first[GGML_MAX_DIMS];
-    int64_t count[GGML_MAX_DIMS];
+enum lt_window_order {
+    LT_WINDOW_COMPACT, // whatever is cheapest to copy
+    LT_WINDOW_ROWS,    // result_step[0] is 1
+    LT_WINDOW_FLAT,    // and result_step[1] is the box's width
+};
+
+// Along x or y the copy is made of pieces of the image, which the taps take in turn. There is one, or one for each
+// phase of a stride, or one for each tap.
+struct lt_window_axis {
+    int64_t pieces, piece_step;
+    int64_t sample; // from one position of a piece to the next, in the image
+    int64_t pitch;  // and in the copy
+    int64_t shift;  // in positions, from one of a piece's taps to the next
 };
 
 // The value that result (x, y, n) meets through tap (u, v, c), all counted from their boxes' corners, lies at
-// x * result_step[0] + y * result_step[1] + n * result_step[3] + u * tap_step[0] + v * tap_step[1] + c * tap_step[2].
+// x * result_step[0] + y * result_step[1] + n * result_step[3] + lt_window_tap(u, v) + c * channel_step.
 struct lt_window_layout {
     int64_t result_step[GGML_MAX_DIMS];
-    int64_t tap_step[3];
+    int64_t channel_step;
     int64_t floats;
-    // Along x and y the copy is one piece of the image or, where strides would leave most of that unused, one for
-    // each tap.
-    bool by_tap[2];
-    int64_t pitch[2];
+    struct lt_window_axis axes[2];
     bool channels_last;
 };
 
-// For boxes of at most these counts. With `contiguous_results`, result_step[0] is 1.
+// For boxes of at most these counts.
 struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64_t results[GGML_MAX_DIMS],
-                                         const int64_t taps[3], bool contiguous_results);
+                                         const int64_t taps[3], enum lt_window_order order);
+int64_t lt_window_tap(const struct lt_window_layout *layout, int64_t u, int64_t v);
+// The offsets of all the taps, along x, y and then the channels, or with the channels first.
+void lt_window_list_taps(const struct lt_window_layout *layout, const struct lt_box *taps, bool channels_first,
+                         int32_t *offsets);
+// Writes the padding, which then lasts through copies that differ only in their channels.
+void lt_window_pad(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
+                   const struct lt_box *taps, float *to);
 void lt_window_copy(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
                     const struct lt_box *taps, float *to);

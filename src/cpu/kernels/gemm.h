@@ -31,6 +31,13 @@ struct lt_tiles {
     struct lt_prefetch *later; // the same for scattered memory that is needed after that; or NULL
 };
 
+// From an F32 block of [row, k].
+static inline void lt_tiles_use_scalars(struct lt_tiles *tiles, struct lt_block block) {
+    tiles->scalars = (const float *)block.data;
+    tiles->row_stride = block.stride / (int64_t)sizeof(float);
+    tiles->depth_stride = block.step / (int64_t)sizeof(float);
+}
+
 struct lt_gemm_kernels {
     int64_t vector_width, panel_width;
     // Packs from[k, lane] with a panel_pitch of panel_width, and zeros up to a whole vector.

@@ -4,7 +4,7 @@
 
 #include "cpu/simd/simd.h"
 
-enum { TILE = LT_WINOGRAD_TILE, SIDE = LT_WINOGRAD_SIDE };
+enum { TILE = LT_WINOGRAD_TILE, SIDE = LT_WINOGRAD_SIDE, FEW_TILES = LT_WINOGRAD_FEW_TILES };
 #define GROUP ((int64_t)LT_WINOGRAD_GROUP)
 #define SCALE 225.0F
 
@@ -22,9 +22,9 @@ LT_INLINE vf filter_at(int point, vf g0, vf g1, vf g2) {
     case 2:
         return g0 + g2 - g1;
     case 3:
-        return plus_times(plus_times(g0, 0.5F, g1), 0.25F, g2);
+        return plus_times(g0, 0.5F, plus_times(g1, 0.5F, g2));
     case 4:
-        return plus_times(plus_times(g0, -2, g1), 4, g2);
+        return plus_times(g0, -2, plus_times(g1, -2, g2));
     default:
         return g2;
     }
@@ -65,6 +65,85 @@ static void transform_filters(const float *taps, int64_t channels, int64_t width
         if (row >= first_row && row < first_row + n_rows) {
             filter_rows(taps, channels, width, row, 1, out + (row - first_row) * position_stride * SIDE,
                         position_stride);
+        }
+    }
+}
+
+// The positions of a row that go at once, with FEW_TILES tiles each, so that their sums stay in registers.
+#define FEW_COLUMNS (LT_REGISTERS == 32 ? SIDE : 2)
+#define FEW_CHANNELS ((int64_t)LT_WINOGRAD_FEW_CHANNELS)
+#define POSITIONS ((int64_t)LT_WINOGRAD_POSITIONS)
+
+// `line` holds the filters with one axis transformed: three vectors for each channel, `pitch` apart.
+LT_INLINE void few_columns(const struct lt_winograd_few *few, const float *line, int64_t pitch, const float *tiles,
+                           float *out, int first_column, int n_tiles) {
+    // Opposite points share a sum.
+    static const int columns[SIDE] = {1, 2, 0, 3, 4, 5};
+    vf sums[FEW_COLUMNS][FEW_TILES] = {0};
+    for (const float *end = tiles + few->channels; tiles < end; tiles++, line += pitch) {
+        const vf g0 = v_in_register(v_load(line));
+        const vf g1 = v_in_register(v_load(line + GROUP));
+        const vf g2 = v_in_register(v_load(line + 2 * GROUP));
+        LT_UNROLL
+        for (int i = 0; i < FEW_COLUMNS; i++) {
+            const vf filter = filter_at(columns[first_column + i], g0, g1, g2);
+            LT_UNROLL
+            for (int t = 0; t < n_tiles; t++) {
+                sums[i][t] =
+                    v_fma(v_set(tiles[(t * POSITIONS + columns[first_column + i]) * FEW_CHANNELS]), filter, sums[i][t]);
+            }
+        }
+    }
+    LT_UNROLL
+    for (int i = 0; i < FEW_COLUMNS * n_tiles; i++) {
+        float *to = out + (i / FEW_COLUMNS * POSITIONS + columns[first_column + i % FEW_COLUMNS]) * GROUP;
+        v_store(to, sums[i % FEW_COLUMNS][i / FEW_COLUMNS] + v_load(to));
+    }
+}
+
+LT_INLINE void few_tiles(const struct lt_winograd_few *few, const float *line, int64_t pitch, int64_t position,
+                         int n_tiles) {
+    for (int64_t lane = 0; lane < GROUP; lane += LT_LANES) {
+        LT_UNROLL
+        for (int column = 0; column < SIDE; column += FEW_COLUMNS) {
+            few_columns(few, line + lane, pitch, few->tiles + position * FEW_CHANNELS,
+                        few->sums + position * GROUP + lane, column, n_tiles);
+        }
+    }
+}
+
+LT_INLINE void filter_line(const struct lt_winograd_few *few, int row, float *line) {
+    const float *taps = few->taps;
+    for (int64_t channel = few->channels; channel > 0; channel--, taps += 9 * GROUP, line += 3 * GROUP) {
+        LT_UNROLL
+        for (int64_t i = 0; i < 3 * GROUP; i += LT_LANES) {
+            v_store(line + i,
+                    filter_at(row, v_load(taps + i), v_load(taps + 3 * GROUP + i), v_load(taps + 6 * GROUP + i)));
+        }
+    }
+}
+
+static void multiply_few(const struct lt_winograd_few *few) {
+    _Alignas(LT_CACHE_LINE) float transformed[FEW_CHANNELS * 3 * GROUP];
+    for (int row = 0; row < SIDE; row++) {
+        LT_UNROLL
+        for (int point = 1; point < SIDE - 1; point++) {
+            if (row == point) {
+                filter_line(few, point, transformed);
+            }
+        }
+        // At 0 and at infinity a filter is its first and its last taps.
+        const float *line = row == 0 ? few->taps : (row == SIDE - 1 ? few->taps + 6 * GROUP : transformed);
+        const int64_t pitch = (line == transformed ? 3 : 9) * GROUP;
+        for (int64_t tile = 0; tile < few->n_tiles; tile += FEW_TILES) {
+            const int64_t position = tile * POSITIONS + (int64_t)row * SIDE;
+            lt_prefetch_some(few->later);
+            LT_UNROLL
+            for (int count = 1; count <= FEW_TILES; count++) {
+                if (lt_min(few->n_tiles - tile, FEW_TILES) == count) {
+                    few_tiles(few, line, pitch, position, count);
+                }
+            }
         }
     }
 }
@@ -184,4 +263,4 @@ static bool transform_results(struct lt_winograd_tiles sums, int64_t width, int6
 }
 
 const struct lt_winograd_kernels LT_FOR_ISA(lt_winograd_kernels) = {transform_filters, transform_image,
-                                                                    transform_results};
+                                                                    transform_results, multiply_few};

@@ -14,6 +14,10 @@
 #define CHUNK_CHANNELS 128
 // Beyond this, reading shared filters for every block of tiles costs more than transforming them again.
 #define MAX_SHARED_FILTER_BYTES ((int64_t)12 << 20)
+// Up to this, each worker transforms all the filters for itself, which is faster than fetching them from other cores
+// once it has that many tiles to use them on.
+#define MAX_COPIED_FILTER_BYTES ((int64_t)5 << 19)
+#define MIN_TILES_PER_COPY 16
 // The most tiles in a block, which fills the second-level cache; and in a slab of shared tiles.
 #define SHARED_BLOCK_TILES 128
 #define OWN_BLOCK_TILES 32
@@ -30,19 +34,17 @@ struct job {
     int64_t filter_stride, tile_stride;   // from one position to the next
     float *shared_filters, *shared_tiles; // one of the two
     int64_t sums_offset, own_offset;      // in a worker's memory, which starts with a staging area
+    int64_t filters_offset;               // there too, where each worker has a copy of the shared filters; or 0
+    bool has_filters[GGML_MAX_N_THREADS];
     atomic_bool met_non_finite;
 };
 
-static struct lt_span part_of(int64_t total, int64_t size, int64_t index) {
-    return (struct lt_span){index * size, lt_min(size, total - index * size)};
-}
-
 static struct lt_span channels_of(const struct job *job, int64_t chunk) {
-    return part_of(job->channels, job->chunk_channels, chunk);
+    return lt_span_part(job->channels, job->chunk_channels, chunk);
 }
 
 static struct lt_span filters_of(const struct job *job, int64_t panel) {
-    return part_of(job->filters, job->width, panel);
+    return lt_span_part(job->filters, job->width, panel);
 }
 
 static struct lt_span tiles_of(const struct job *job, int64_t block) {
@@ -64,20 +66,21 @@ static void load_tiles(const struct job *job, int64_t block, struct lt_span chan
 static void share_tiles(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const int64_t groups = lt_div_up(job->channels, GROUP);
-    load_tiles(job, task / groups, part_of(job->channels, GROUP, task % groups), lt_cpu_worker_memory(job->cpu, worker),
-               job->shared_tiles + task / groups * floats_per_block(job));
+    load_tiles(job, task / groups, lt_span_part(job->channels, GROUP, task % groups),
+               lt_cpu_worker_memory(job->cpu, worker), job->shared_tiles + task / groups * floats_per_block(job));
 }
 
-static float *shared_filters_at(const struct job *job, int64_t panel, int64_t chunk) {
-    return job->shared_filters + (panel * job->n_chunks + chunk) * POSITIONS * job->filter_stride;
+static float *shared_filters_at(const struct job *job, float *memory, int64_t panel, int64_t chunk) {
+    return (job->filters_offset ? memory + job->filters_offset : job->shared_filters) +
+           (panel * job->n_chunks + chunk) * POSITIONS * job->filter_stride;
 }
 
 static void share_filters(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const int64_t groups = lt_div_up(job->channels, GROUP);
-    const struct lt_span channels = part_of(job->channels, GROUP, task % groups);
+    const struct lt_span channels = lt_span_part(job->channels, GROUP, task % groups);
     float *taps = lt_cpu_worker_memory(job->cpu, worker);
-    float *out = shared_filters_at(job, task / groups, channels.first / job->chunk_channels) +
+    float *out = shared_filters_at(job, taps, task / groups, channels.first / job->chunk_channels) +
                  channels.first % job->chunk_channels * job->width;
     lt_winograd_gather_taps(&job->conv, channels, filters_of(job, task / groups), job->width, taps);
     LT_KERNELS(lt_winograd_kernels)
@@ -136,7 +139,7 @@ static void multiply_chunk(const struct job *job, int64_t block, int64_t panel, 
     for (int64_t position = 0; position < POSITIONS; position++) {
         product.scalars = tiles + (chunk * POSITIONS + position) * job->tile_stride;
         if (job->shared_filters) {
-            product.panels = shared_filters_at(job, panel, chunk) + position * job->filter_stride;
+            product.panels = shared_filters_at(job, memory, panel, chunk) + position * job->filter_stride;
         } else {
             // A row of positions at a time, which the second-level cache holds.
             if (position % SIDE == 0) {
@@ -167,6 +170,12 @@ static void run_panel(struct job *job, int64_t block, int64_t panel, const float
 static void run_with_shared_filters(void *argument, int64_t block, int worker) {
     struct job *job = argument;
     float *memory = lt_cpu_worker_memory(job->cpu, worker);
+    if (job->filters_offset && !job->has_filters[worker]) {
+        job->has_filters[worker] = true;
+        for (int64_t task = 0; task < job->n_panels * lt_div_up(job->channels, GROUP); task++) {
+            share_filters(job, task, worker);
+        }
+    }
     for (int64_t chunk = 0; chunk < job->n_chunks; chunk++) {
         load_tiles(job, block, channels_of(job, chunk), memory, memory + job->own_offset);
     }
@@ -180,6 +189,10 @@ static void run_with_shared_tiles(void *argument, int64_t task, int worker) {
     const int64_t block = task / job->n_panels;
     run_panel(job, block, task % job->n_panels, job->shared_tiles + block * floats_per_block(job),
               lt_cpu_worker_memory(job->cpu, worker));
+}
+
+static int64_t filter_bytes(const struct job *job) {
+    return POSITIONS * FLOAT_SIZE * job->channels * job->filters;
 }
 
 // Cuts the slab into blocks, and finds memory for them.
@@ -201,10 +214,12 @@ static bool prepare(struct lt_cpu *cpu, struct job *job, bool shares_tiles, int 
     const int64_t shared = shares_tiles ? job->n_blocks * floats_per_block(job)
                                         : job->n_panels * job->n_chunks * POSITIONS * job->filter_stride;
     // The last prefetch reaches one position further.
-    float *memory =
-        lt_scratch_reserve(&cpu->shared, (size_t)(FLOAT_SIZE * (shared + job->filter_stride + job->tile_stride)));
+    const int64_t reach = shared + job->filter_stride + job->tile_stride;
+    const bool copies = !shares_tiles && filter_bytes(job) <= MAX_COPIED_FILTER_BYTES;
+    job->filters_offset = copies ? job->own_offset + own : 0;
+    float *memory = lt_scratch_reserve(&cpu->shared, (size_t)(copies ? 0 : FLOAT_SIZE * reach));
     *(shares_tiles ? &job->shared_tiles : &job->shared_filters) = memory;
-    return memory && lt_cpu_reserve_workers(cpu, (size_t)(FLOAT_SIZE * (job->own_offset + own)));
+    return memory && lt_cpu_reserve_workers(cpu, (size_t)(FLOAT_SIZE * (job->own_offset + own + (copies ? reach : 0))));
 }
 
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite) {
@@ -218,12 +233,14 @@ bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *fini
     const int64_t tiles = job.conv.tiles_x * job.conv.tiles_y * step->dst.ne[3];
     const int64_t groups = lt_div_up(job.channels, GROUP);
     const int n_threads = lt_cpu_threads_for(cpu, tiles * job.channels * job.filters);
+    const int64_t enough_tiles =
+        filter_bytes(&job) <= MAX_COPIED_FILTER_BYTES ? (int64_t)MIN_TILES_PER_COPY * n_threads : 2 * job.filters;
     const bool shares_tiles =
-        tiles <= 2 * job.filters || POSITIONS * FLOAT_SIZE * job.channels * job.filters > MAX_SHARED_FILTER_BYTES;
+        tiles <= lt_min(enough_tiles, 2 * job.filters) || filter_bytes(&job) > MAX_SHARED_FILTER_BYTES;
     // A slab of shared tiles is no larger than the transformed filters would be.
     const int64_t slab_tiles = shares_tiles ? lt_even_block(tiles, lt_min(job.filters, SLAB_TILES), 1) : tiles;
     for (int64_t slab = 0; slab * slab_tiles < tiles; slab++) {
-        job.slab = part_of(tiles, slab_tiles, slab);
+        job.slab = lt_span_part(tiles, slab_tiles, slab);
         if (!prepare(cpu, &job, shares_tiles, n_threads)) {
             return false;
         }
@@ -231,7 +248,7 @@ bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *fini
             lt_cpu_run(cpu, n_threads, job.n_blocks * groups, share_tiles, &job);
             lt_cpu_run(cpu, n_threads, job.n_blocks * job.n_panels, run_with_shared_tiles, &job);
         } else {
-            lt_cpu_run(cpu, n_threads, job.n_panels * groups, share_filters, &job);
+            lt_cpu_run(cpu, n_threads, job.filters_offset ? 0 : job.n_panels * groups, share_filters, &job);
             lt_cpu_run(cpu, n_threads, job.n_blocks, run_with_shared_filters, &job);
         }
     }

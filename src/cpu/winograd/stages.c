@@ -61,9 +61,10 @@ void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_span tiles
             const struct lt_box patch = take_patch(conv, &left, LT_WINOGRAD_PATCH_TILES);
             const int64_t pitch = (patch.count[0] + 2) * GROUP;
             const struct lt_window_layout layout = {.result_step[3] = pitch * (patch.count[1] + 2),
-                                                    .tap_step[2] = 1,
-                                                    .pitch = {GROUP, pitch},
+                                                    .channel_step = 1,
+                                                    .axes = {{1, 0, 1, GROUP, 1}, {1, 0, 1, pitch, 1}},
                                                     .channels_last = true};
+            lt_window_pad(conv->step, &layout, &patch, &taps, staging);
             lt_window_copy(conv->step, &layout, &patch, &taps, staging);
             LT_KERNELS(lt_winograd_kernels)->transform_image(staging, patch.count[0] / TILE, patch.count[1] / TILE, to);
         }

@@ -21,6 +21,10 @@ struct lt_span {
     int64_t first, count;
 };
 
+static inline struct lt_span lt_span_part(int64_t total, int64_t size, int64_t index) {
+    return (struct lt_span){index * size, lt_min(size, total - index * size)};
+}
+
 void lt_winograd_init(struct lt_winograd *conv, const struct lt_step *step);
 // As taps[channel][9][width], with zeros past the last filter.
 void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,

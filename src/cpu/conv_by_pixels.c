@@ -1,0 +1,182 @@
+// Convolution on the shared loop nest, with the filters as rows and the pixels as lanes: vectors are read straight
+// from a padded copy of the image. This keeps the lanes full with few filters, and writes planes without turning them.
+#include <math.h>
+
+#include "cpu/conv.h"
+#include "cpu/conv_chunks.h"
+#include "cpu/program.h"
+
+#define MAX_FILTERS 192
+#define MAX_PIXELS 4096
+
+struct by_pixels {
+    struct lt_product product;
+    const struct lt_step *step;
+    struct lt_step flat; // the same, with the rows of each result image joined into one
+    bool has_gaps;       // between the rows of a box, in the lanes or in dst
+    struct lt_grid results, taps;
+    struct lt_window_layout layout;
+};
+
+static int64_t lanes_for(const struct lt_window_layout *layout, const int64_t count[GGML_MAX_DIMS]) {
+    return (count[1] - 1) * layout->result_step[1] + count[0];
+}
+
+static int64_t count_rows(const struct lt_product *product, int64_t row_block) {
+    return lt_grid_box(&((const struct by_pixels *)product)->results, row_block).count[2];
+}
+
+static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
+                         struct lt_tiles *tiles) {
+    const struct by_pixels *conv = (const struct by_pixels *)product;
+    const struct lt_box results = lt_grid_box(&conv->results, row_block);
+    const struct lt_box taps = lt_grid_box(&conv->taps, chunk);
+    // The last vector reads past the window, into the weights' copy and the offsets.
+    float *window = staging;
+    float *weights = window + conv->layout.floats;
+    int32_t *offsets = (int32_t *)(weights + product->blocks.rows * product->chunk_depth);
+    lt_conv_stage_chunk(conv->step, &conv->layout, &results, &taps, window, offsets, tiles);
+    tiles->panels = window;
+    tiles->panel_stride = LT_KERNELS(lt_gemm_kernels)->panel_width;
+    tiles->lanes = lanes_for(&conv->layout, results.count);
+    tiles->rows = results.count[2];
+
+    const struct lt_view part = lt_conv_chunk_weights(conv->step, &conv->taps, chunk);
+    struct lt_block scalars = lt_block_of_view(&part, (int64_t[]){0, 0, 0, results.first[2]}, 3, 0);
+    if (part.type != GGML_TYPE_F32 || part.ne[0] < tiles->depth) {
+        for (int64_t run = 0; run < part.ne[1] * part.ne[2]; run++) {
+            const int64_t index[] = {0, run % part.ne[1], run / part.ne[1], results.first[2]};
+            LT_KERNELS(lt_block_kernels)
+                ->load(weights + run * part.ne[0], tiles->depth, lt_block_of_view(&part, index, 3, 0), tiles->rows,
+                       part.ne[0]);
+        }
+        scalars = lt_block_of_floats(weights, tiles->depth);
+    }
+    lt_tiles_use_scalars(tiles, scalars);
+}
+
+static float *find_results(const struct lt_product *product, int64_t row_block, int64_t *stride) {
+    const struct by_pixels *conv = (const struct by_pixels *)product;
+    const struct lt_view *dst = &conv->step->dst;
+    const struct lt_block plane = lt_block_of_view(dst, lt_grid_box(&conv->results, row_block).first, 2, 0);
+    *stride = plane.stride / dst->unit;
+    return !conv->has_gaps && conv->flat.dst.nb[0] == dst->unit ? (float *)plane.data : NULL;
+}
+
+static void finish(const struct lt_product *product, int64_t row_block, int64_t row, int64_t rows, int64_t lane,
+                   int64_t lanes, struct lt_block sums) {
+    (void)lane;
+    const struct by_pixels *conv = (const struct by_pixels *)product;
+    const struct lt_box box = lt_grid_box(&conv->results, row_block);
+    const int64_t pitch = conv->layout.result_step[1];
+    struct lt_region region = {
+        {box.first[0], box.first[1], box.first[2] + row, box.first[3]}, 2, 0, rows, box.count[0]};
+    if (!conv->has_gaps) {
+        const int64_t joined = conv->flat.dst.ne[1] == 1 ? box.first[1] : 0;
+        region.first[0] += joined * conv->step->dst.ne[0];
+        region.first[1] -= joined;
+        region.columns = lanes;
+        lt_cpu_store_results(&conv->flat, &region, sums);
+    } else if (rows > box.count[1] || conv->step->dst.nb[0] != conv->step->dst.unit) {
+        for (int64_t y = 0; y < box.count[1]; y++, region.first[1]++) {
+            lt_cpu_store_results(conv->step, &region, lt_block_at(sums, 0, y * pitch));
+        }
+    } else {
+        region.row_axis = 1;
+        region.rows = box.count[1];
+        for (int64_t i = 0; i < rows; i++, region.first[2]++) {
+            lt_cpu_store_results(conv->step, &region, lt_block_of_floats((float *)lt_block_at(sums, i, 0).data, pitch));
+        }
+    }
+}
+
+// In cycles, for one box.
+static double box_cost(const struct by_pixels *conv) {
+    const struct lt_step *step = conv->step;
+    const int64_t width = LT_KERNELS(lt_gemm_kernels)->vector_width;
+    const int64_t *size = conv->results.size;
+    const double vectors = fmax(1.5, (double)lt_div_up(lanes_for(&conv->layout, size), width));
+    const double chunks = (double)lt_volume(conv->taps.count);
+    const double copying =
+        step->src[1].nb[0] == step->src[1].unit ? 1 + step->window.stride[0] : 8 * step->window.stride[0];
+    const double storing = step->dst.nb[0] == step->dst.unit ? 2 * conv->has_gaps : LT_TURNING_CYCLES;
+    const double per_chunk = vectors * (double)(lt_max(size[2], 3) * (lt_volume(conv->taps.size) + 4)) / 2 +
+                             copying * (double)conv->layout.floats / (double)width +
+                             (double)(size[2] * lt_volume(conv->taps.size)) / 16;
+    return chunks * (per_chunk + 500) + vectors * (double)size[2] * storing;
+}
+
+// Tries boxes of 1, 2/3, 1/2 and 2/5 of that many pixels, each with and without gaps between its rows.
+#define CANDIDATES 8
+
+static void set_box(struct by_pixels *conv, int64_t pixels, int candidate) {
+    const int64_t *ne = conv->step->dst.ne;
+    const int64_t limit = pixels * 2 / (2 + candidate / 2);
+    const int64_t width = ne[0] > limit ? lt_even_block(ne[0], limit, LT_KERNELS(lt_gemm_kernels)->panel_width) : ne[0];
+    const int64_t height = lt_even_block(ne[1], limit / width, 1);
+    lt_grid_cut(&conv->results, 0, width);
+    lt_grid_cut(&conv->results, 1, height);
+    conv->layout = lt_window_layout(conv->step, conv->results.size, conv->taps.size,
+                                    candidate % 2 ? LT_WINDOW_FLAT : LT_WINDOW_ROWS);
+    conv->has_gaps = height > 1 && (conv->layout.result_step[1] != ne[0] || width != ne[0] || conv->flat.dst.ne[1] > 1);
+}
+
+// Chooses the boxes, and gives the cycles that a thread would take.
+static double choose_boxes(struct by_pixels *conv, int n_threads) {
+    const int64_t *ne = conv->step->dst.ne;
+    const int64_t panel = LT_KERNELS(lt_gemm_kernels)->panel_width;
+    conv->flat = *conv->step;
+    lt_reshape_results(&conv->flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
+    conv->taps = lt_conv_chunks(&conv->step->src[0]);
+    conv->results = lt_grid_of(ne, (int[]){0, 1, 3}, 1);
+    lt_grid_cut(&conv->results, 2, lt_min(ne[2], lt_even_block(ne[2], MAX_FILTERS, LT_TILE_ROWS)));
+
+    // The sums and the window take up to a quarter of the second-level cache.
+    const int64_t floats_per_pixel =
+        conv->results.size[2] + conv->taps.size[2] * lt_min(conv->taps.size[0] * conv->taps.size[1], 4);
+    const int64_t pixels =
+        lt_clamp(lt_cpu_level2_bytes() / 4 / (int64_t)sizeof(float) / floats_per_pixel, 2 * panel, MAX_PIXELS);
+    int best = 0;
+    double best_cost = 0;
+    for (int i = 0; i < CANDIDATES; i++) {
+        set_box(conv, pixels, i);
+        const double cost = box_cost(conv) * (double)lt_div_up(lt_volume(conv->results.count), n_threads);
+        if (i == 0 || cost < best_cost) {
+            best_cost = cost;
+            best = i;
+        }
+    }
+    set_box(conv, pixels, best);
+    return best_cost;
+}
+
+double lt_conv_by_pixels_cost(const struct lt_step *step) {
+    return choose_boxes(&(struct by_pixels){.step = step}, 1);
+}
+
+bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step) {
+    const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
+    const struct lt_view *kernel = &step->src[0];
+    const double cycles = (double)lt_view_count(&step->dst) / (double)kernels->vector_width *
+                          (double)(kernel->ne[0] * kernel->ne[1] * kernel->ne[2] + 4);
+    const int n_threads = lt_cpu_threads_for(cpu, cycles < 1e15 ? (int64_t)cycles : INT64_MAX);
+    struct by_pixels conv = {.step = step};
+    choose_boxes(&conv, n_threads);
+    const int64_t lanes = lanes_for(&conv.layout, conv.results.size);
+    const int64_t depth = lt_volume(conv.taps.size);
+    conv.product = (struct lt_product){
+        .blocks = {n_threads, conv.results.size[2], 1, 1},
+        .lanes = lanes,
+        .row_blocks = lt_volume(conv.results.count),
+        .chunks = lt_volume(conv.taps.count),
+        .chunk_depth = depth,
+        .staging_bytes =
+            (size_t)(conv.layout.floats + (conv.results.size[2] + 1) * depth + kernels->vector_width) * sizeof(float),
+        .multiply = kernels->multiply_gathered_panels,
+        .find_scalars = find_scalars,
+        .find_results = find_results,
+        .count_rows = count_rows,
+        .finish = finish,
+    };
+    return lt_product_run(cpu, &conv.product);
+}
