@@ -1,5 +1,6 @@
 # Each file is a test program, and its folder says how it is run:
 #   ops/     on every instruction set, and on every tier of lavapipe, a Vulkan device in software
+#   cpu/     on every instruction set
 #   vulkan/  on every tier of lavapipe
 #   host/    once
 #   cli/     once, by Python, with the programs' folder in LATHE_BUILD and the command in LATHE
@@ -23,7 +24,7 @@ target_link_libraries(test_support PUBLIC lathe_static lathe_options ${CMOCKA_LI
 find_library(OPENBLAS_LIBRARY openblas)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas)
 
-foreach(folder ops vulkan host)
+foreach(folder ops cpu vulkan host)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   if(NOT OPENBLAS_LIBRARY OR NOT CBLAS_INCLUDE_DIR OR LATHE_SANITIZE)
     list(FILTER sources EXCLUDE REGEX "_blas\\.c$")

@@ -21,6 +21,7 @@ foreach(isa IN LISTS LATHE_ISAS)
     endif()
   endif()
   list(APPEND ops_variants ${isa})
+  list(APPEND cpu_variants ${isa})
 endforeach()
 
 if(LATHE_VULKAN)

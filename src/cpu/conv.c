@@ -70,7 +70,7 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
 
 struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel pointwise = {.name = "cpu.conv.pointwise"};
-    static struct lt_kernel winograd[] = {{.name = "cpu.conv.winograd"}, {.name = "cpu.conv.winograd.few"}};
+    static struct lt_kernel winograd[] = {{.name = "cpu.conv.winograd.stored"}, {.name = "cpu.conv.winograd.few"}};
     static struct lt_kernel by_filters = {.name = "cpu.conv.direct.filters"};
     static struct lt_kernel by_pixels = {.name = "cpu.conv.direct.pixels"};
     struct lt_step product;

@@ -1,0 +1,111 @@
+// Each of the CPU's ways to multiply and convolve runs where it should, is right, and gives the same bits with any
+// number of threads.
+#define _POSIX_C_SOURCE 200809L
+#include <stdlib.h>
+
+#include "base/common.h"
+#include "support/harness.h"
+
+#define CORES 7
+
+struct product_case {
+    const char *kernel;
+    int64_t m, n, k, batch;
+};
+
+struct conv_case {
+    const char *kernel;
+    int64_t side, channels, filters, width, height, batch;
+    int stride;
+};
+
+static void check(struct test *test, struct ggml_tensor *result, const char *kernel, double bound) {
+    ggml_backend_cpu_set_n_threads(test->backend, 1);
+    assert_matches_reference(test, result, bound);
+    if (test_kernel_runs(test, kernel) != 1) {
+        fail_msg("%s did not run", kernel);
+    }
+    double *alone = test_read(result);
+    for (int threads = 2; threads <= CORES; threads += threads - 1) {
+        ggml_backend_cpu_set_n_threads(test->backend, threads);
+        assert_int_equal(test_compute(test, result), GGML_STATUS_SUCCESS);
+        double *together = test_read(result);
+        assert_memory_equal(alone, together, (size_t)ggml_nelements(result) * sizeof *alone);
+        free(together);
+    }
+    free(alone);
+    test_clear(test);
+}
+
+static struct ggml_tensor *with_bias_and_relu(struct test *test, struct ggml_tensor *x, int axis) {
+    int64_t ne[] = {1, 1, 1, 1};
+    ne[axis] = x->ne[axis];
+    return ggml_relu(test->ctx, ggml_add(test->ctx, x, test_tensor(test, GGML_TYPE_F32, ne[0], ne[1], ne[2], 1)));
+}
+
+static void products(void **state) {
+    struct test *test = *state;
+    const struct product_case cases[] = {
+        {"matmul.thin", 301, 3, 1100, 1}, {"matmul.thin", 2, 301, 700, 2},   {"matmul.tiled", 601, 53, 300, 1},
+        {"matmul.tiled", 41, 41, 33, 9},  {"matmul.tiled", 19, 21, 9000, 1}, {"matmul.small", 3, 5, 7, 1101},
+        {"matmul.small", 1, 1, 32, 70},
+    };
+    test->reuse_memory = true;
+    for (size_t i = 0; i < 2 * LT_COUNT(cases); i++) {
+        const struct product_case *c = &cases[i / 2];
+        const bool strided = i % 2 && c->k < 100;
+        struct ggml_tensor *a = (strided ? test_strided_tensor : test_tensor)(
+            test, i % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, c->k, c->m, c->batch, 1 + strided);
+        struct ggml_tensor *b =
+            (strided ? test_strided_tensor : test_tensor)(test, GGML_TYPE_F32, c->k, c->n, c->batch, strided ? 4 : 1);
+        struct ggml_tensor *result = ggml_mul_mat(test->ctx, a, b);
+        check(test, i % 2 ? with_bias_and_relu(test, result, 0) : result, c->kernel, TEST_F32_BOUND);
+    }
+}
+
+static struct ggml_tensor *convolve(struct test *test, const struct conv_case *c, bool exact) {
+    struct ggml_tensor *kernel = test_tensor(test, GGML_TYPE_F32, c->side, c->side, c->channels, c->filters);
+    struct ggml_tensor *image = test_tensor(test, GGML_TYPE_F32, c->width, c->height, c->channels, c->batch);
+    const int pad = (int)c->side / 2;
+    return ggml_conv_2d(test->ctx, exact ? test_fill_cycle(kernel, 5, 32) : kernel,
+                        exact ? test_fill_cycle(image, 6, 16) : image, c->stride, c->stride, pad, pad, 1, 1);
+}
+
+static void convolutions(void **state) {
+    struct test *test = *state;
+    const struct conv_case cases[] = {
+        {"conv.pointwise", 1, 40, 50, 23, 21, 2, 1},
+        {"conv.winograd.few", 3, 150, 75, 8, 8, 1, 1},
+        {"conv.winograd.stored", 3, 47, 79, 27, 19, 1, 1},
+        {"conv.direct.filters", 3, 40, 128, 5, 5, 3, 2},
+        {"conv.direct.pixels", 5, 13, 1, 150, 37, 1, 1},
+        {"conv.direct.pixels", 7, 3, 7, 129, 30, 2, 2},
+        // So many filters that the workers share them, or else the tiles.
+        {"conv.winograd.stored", 3, 144, 144, 76, 68, 1, 1},
+        {"conv.winograd.stored", 3, 150, 140, 20, 16, 1, 1},
+    };
+    test->reuse_memory = true;
+    for (size_t i = 0; i < LT_COUNT(cases) - (test_is_quick() ? 2 : 0); i++) {
+        check(test, with_bias_and_relu(test, convolve(test, &cases[i], false), 2), cases[i].kernel, TEST_F32_BOUND);
+        if (i < LT_COUNT(cases) - 2) {
+            check(test, convolve(test, &cases[i], true), cases[i].kernel, 0);
+        }
+    }
+}
+
+static void marked_f32_weights_take_no_transforms(void **state) {
+    struct test *test = *state;
+    struct ggml_tensor *result = convolve(test, &(struct conv_case){NULL, 3, 47, 79, 27, 19, 1, 1}, false);
+    ggml_mul_mat_set_prec(result, GGML_PREC_F32);
+    check(test, result, "conv.direct", TEST_F32_BOUND);
+}
+
+int main(void) {
+    // More threads than this machine may have cores.
+    static char cores[] = {'0' + CORES, 0};
+    if (setenv("LATHE_CORES", cores, 1) != 0) {
+        return 1;
+    }
+    const struct CMUnitTest tests[] = {TEST(products), TEST(convolutions), TEST(marked_f32_weights_take_no_transforms)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
