@@ -178,7 +178,7 @@ static bool is_read(struct ggml_cgraph *graph, const struct ggml_tensor *tensor)
     return false;
 }
 
-static bool time_problem(ggml_backend_t backend, const char *text, double seconds) {
+static bool time_problem(ggml_backend_t backend, const char *text, double seconds, bool prints) {
     struct problem problem;
     struct ggml_context *ctx = ggml_init((struct ggml_init_params){
         ggml_graph_overhead_custom(MAX_NODES, false) + MAX_NODES * ggml_tensor_overhead(), NULL, true});
@@ -210,7 +210,7 @@ static bool time_problem(ggml_backend_t backend, const char *text, double second
     ggml_gallocr_t allocator = ggml_gallocr_new(ggml_backend_get_default_buffer_type(backend));
     struct cli_timing timing;
     ok = ok && ggml_gallocr_alloc_graph(allocator, graph) && cli_time_graph(backend, graph, seconds, &timing);
-    if (ok) {
+    if (ok && prints) {
         printf("{\"case\": \"%s\", \"us\": %.5g, \"bytes\": %zu, \"nodes\": %d}\n", text, 1e6 * timing.median, bytes,
                ggml_graph_n_nodes(graph));
         (void)fflush(stdout);
@@ -241,9 +241,10 @@ int main(int argc, char **argv) {
               options);
     ggml_backend_load_all();
     ggml_backend_t backend = cli_open(cli_find_device(common.device), common.threads);
-    bool ok = backend != NULL;
+    // New threads take a while to find cores of their own.
+    bool ok = backend && time_problem(backend, "copy:1000000", 0.1, false);
     for (int i = 0; ok && i < argc; i++) {
-        ok = time_problem(backend, argv[i], seconds);
+        ok = time_problem(backend, argv[i], seconds, true);
     }
     ggml_backend_free(backend);
     return ok ? CLI_OK : CLI_FAILED;

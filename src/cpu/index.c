@@ -1,40 +1,37 @@
 // The steps that read integers: GATHER, SCATTER and COUNT_EQUAL.
-#include <math.h>
+#include "cpu/kernels/index.h"
 
 #include "cpu/cpu.h"
-#include "cpu/kernels/formula.h"
-#include "cpu/program.h"
 
-enum { TASK_ELEMENTS = 16384, ROW_OVERHEAD = 64 };
+enum { TASK_ELEMENTS = 16384, ROW_OVERHEAD = 16 };
 
 struct job {
     const struct lt_step *step;
     int64_t rows_per_task, n_owners;
 };
 
-// The row of `table` that one index names, or NULL.
-static char *indexed_row(const struct lt_view *table, const struct lt_view *indices, int64_t i1, int64_t i2, int64_t i3,
-                         int64_t *index) {
-    *index = *(const int32_t *)lt_view_at(indices, 0, i1, i2, i3);
-    return *index >= 0 && *index < table->ne[1] ? lt_view_at(table, 0, *index, i2, i3) : NULL;
+static struct lt_indexed_rows indexed_rows(const struct lt_view *table, const struct lt_view *rows,
+                                           const struct lt_view *indices, const int64_t at[GGML_MAX_DIMS],
+                                           int64_t count) {
+    return (struct lt_indexed_rows){.table = lt_block_of_view(table, (int64_t[]){0, 0, at[2], at[3]}, 1, 0),
+                                    .rows = lt_block_of_view(rows, at, 1, 0),
+                                    .indices = lt_block_of_view(indices, at, 1, 0),
+                                    .table_rows = table->ne[1],
+                                    .count = count,
+                                    .length = rows->ne[0]};
 }
 
 static void gather_task(void *argument, int64_t task, int worker) {
     (void)worker;
-    static const float missing = NAN;
     const struct job *job = argument;
-    const struct lt_view *dst = &job->step->dst;
-    const struct lt_view *table = &job->step->src[0];
-    const int64_t end = lt_min((task + 1) * job->rows_per_task, lt_view_count(dst) / dst->ne[0]);
-    for (int64_t row = task * job->rows_per_task; row < end; row++) {
-        const int64_t i1 = row % dst->ne[1], i2 = row / dst->ne[1] % dst->ne[2], i3 = row / dst->ne[1] / dst->ne[2];
-        int64_t index;
-        char *from = indexed_row(table, &job->step->src[1], i1, i2, i3, &index);
-        // Integers pass as the floats that have their bits.
-        const struct lt_block block =
-            from ? (struct lt_block){from, 0, table->nb[0], table->unit == sizeof(float) ? GGML_TYPE_F32 : table->type}
-                 : (struct lt_block){(char *)&missing, 0, 0, GGML_TYPE_F32};
-        LT_KERNELS(lt_block_kernels)->load((float *)lt_view_at(dst, 0, i1, i2, i3), dst->ne[0], block, 1, dst->ne[0]);
+    const struct lt_step *step = job->step;
+    const int64_t *ne = step->dst.ne;
+    const int64_t end = lt_min((task + 1) * job->rows_per_task, ne[1] * ne[2] * ne[3]);
+    for (int64_t row = task * job->rows_per_task, count; row < end; row += count) {
+        count = lt_min(end - row, ne[1] - row % ne[1]);
+        const int64_t at[GGML_MAX_DIMS] = {0, row % ne[1], row / ne[1] % ne[2], row / ne[1] / ne[2]};
+        const struct lt_indexed_rows rows = indexed_rows(&step->src[0], &step->dst, &step->src[1], at, count);
+        LT_KERNELS(lt_index_kernels)->gather(&rows);
     }
 }
 
@@ -53,27 +50,20 @@ static void scatter_task(void *argument, int64_t task, int worker) {
     (void)worker;
     const struct job *job = argument;
     const struct lt_view *rows = &job->step->src[0];
-    const int64_t i2 = task / job->n_owners % rows->ne[2], i3 = task / job->n_owners / rows->ne[2];
-    for (int64_t i1 = 0; i1 < rows->ne[1]; i1++) {
-        int64_t index;
-        float *to = (float *)indexed_row(&job->step->dst, &job->step->src[1], i1, i2, i3, &index);
-        if (to && index % job->n_owners == task % job->n_owners) {
-            LT_KERNELS(lt_formula_kernels)
-                ->apply[LT_FORMULA_ADD](
-                    &(struct lt_formula_call){.out = to,
-                                              .x = {to, 0, true},
-                                              .y = {(const float *)lt_view_at(rows, 0, i1, i2, i3), 0, true},
-                                              .rows = 1,
-                                              .columns = rows->ne[0]});
-        }
-    }
+    const int64_t matrix = task / job->n_owners, owner = task % job->n_owners;
+    const int64_t at[GGML_MAX_DIMS] = {0, 0, matrix % rows->ne[2], matrix / rows->ne[2]};
+    const struct lt_indexed_rows all = indexed_rows(&job->step->dst, rows, &job->step->src[1], at, rows->ne[1]);
+    LT_KERNELS(lt_index_kernels)->scatter(&all, owner, job->n_owners);
 }
 
 struct lt_kernel *lt_cpu_scatter(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "cpu.scatter"};
     const int64_t *ne = step->src[0].ne;
     const int n_threads = lt_cpu_threads_for(cpu, lt_view_count(&step->src[0]) / 2);
-    struct job job = {.step = step, .n_owners = lt_div_up(n_threads, ne[2] * ne[3])};
+    struct job job = {.step = step, .n_owners = 1};
+    while (job.n_owners * ne[2] * ne[3] < n_threads) {
+        job.n_owners *= 2;
+    }
     lt_cpu_run(cpu, n_threads, job.n_owners * ne[2] * ne[3], scatter_task, &job);
     return &kernel;
 }

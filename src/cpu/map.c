@@ -4,6 +4,7 @@
 
 #define TASK_ELEMENTS 16384
 #define TRANSPOSED_SIDE 128
+#define SMALL_PLANE 256
 
 struct map_job {
     struct lt_step step;
@@ -67,7 +68,12 @@ static bool choose_axes(struct map_job *job) {
     lt_views_simplify(views, count);
 
     bool transposes = false;
+    // A plane of a few elements would cost more to start than to run.
+    const int64_t *ne = step->dst.ne;
     job->row_axis = 1;
+    for (int axis = 2; axis < GGML_MAX_DIMS && ne[0] * ne[job->row_axis] < SMALL_PLANE; axis++) {
+        job->row_axis = ne[axis] > ne[job->row_axis] ? axis : job->row_axis;
+    }
     for (int i = count - 1; i > 0; i--) {
         for (int axis = 1; axis < GGML_MAX_DIMS && views[i]->nb[0] > views[i]->unit; axis++) {
             if (views[i]->nb[axis] == views[i]->unit && views[i]->ne[axis] > 1) {

@@ -1,10 +1,12 @@
 #include "cpu/program.h"
 
-#include "cpu/kernels/formula.h"
+#include "cpu/kernels/chain.h"
 
 // Stages run one after another over this many values, which stay in the first-level cache.
 #define PIECE 2048
 #define TRANSPOSED_ROWS 16
+// Shorter rows without gaps are run as one, which fills the vectors.
+#define SHORT_ROW 32
 // A result this large would not stay in the last-level cache beside its sources.
 #define MIN_STREAMED_BYTES ((int64_t)12 << 20)
 #define MIN_STREAMED_RUN 64
@@ -20,6 +22,7 @@ struct blocks {
 
 struct piece {
     int64_t row, column, rows, columns, pitch;
+    bool is_flat; // the pitch is the length of a row, in dst too
 };
 
 static bool is_float_rows(struct lt_block block) {
@@ -30,6 +33,32 @@ static bool is_direct(struct lt_block block) {
     return !block.data || is_float_rows(block) || (block.type == GGML_TYPE_F32 && block.step == 0);
 }
 
+static bool needs_no_copy(struct lt_block block, const struct piece *piece) {
+    return is_direct(block) && (!piece->is_flat || block.stride == block.step * piece->columns);
+}
+
+// How many stages from `first` on to run together. Only the first may need the buffer for its operand.
+static int64_t chain_length(const struct blocks *blocks, const struct piece *piece, int64_t first) {
+    const struct lt_stage *stages = blocks->program->stages;
+    int64_t end = first + 1;
+    while (end < blocks->program->n_stages && lt_is_cheap(stages[first].formula) && lt_is_cheap(stages[end].formula) &&
+           needs_no_copy(blocks->operands[end], piece)) {
+        end++;
+    }
+    return end - first;
+}
+
+// Repeats the first row by copies that double in length.
+static void load_repeated(const struct blocks *blocks, struct lt_block block, const struct piece *piece,
+                          float *buffer) {
+    const int64_t count = piece->rows * piece->columns;
+    int64_t done = lt_min(piece->rows, 16);
+    blocks->move->load(buffer, piece->pitch, block, done, piece->columns);
+    for (done *= piece->columns; done < count; done *= 2) {
+        memcpy(buffer + done, buffer, (size_t)lt_min(done, count - done) * sizeof *buffer);
+    }
+}
+
 static struct lt_argument argument_of(const struct blocks *blocks, struct lt_block block, const struct piece *piece,
                                       float *buffer) {
     static const float zero = 0;
@@ -37,10 +66,14 @@ static struct lt_argument argument_of(const struct blocks *blocks, struct lt_blo
         return (struct lt_argument){&zero, 0, false};
     }
     block = lt_block_at(block, piece->row, piece->column);
-    if (is_direct(block)) {
+    if (needs_no_copy(block, piece)) {
         return (struct lt_argument){(const float *)block.data, block.stride / FLOAT_SIZE, block.step != 0};
     }
-    blocks->move->load(buffer, piece->pitch, block, piece->rows, piece->columns);
+    if (piece->is_flat && block.stride == 0) {
+        load_repeated(blocks, block, piece, buffer);
+    } else {
+        blocks->move->load(buffer, piece->pitch, block, piece->rows, piece->columns);
+    }
     return (struct lt_argument){buffer, piece->pitch, true};
 }
 
@@ -49,20 +82,31 @@ static void run_piece(const struct blocks *blocks, const struct piece *piece) {
     _Alignas(LT_CACHE_LINE) float operands[PIECE];
     const struct lt_block dst = lt_block_at(blocks->dst, piece->row, piece->column);
     struct lt_argument value = argument_of(blocks, blocks->values, piece, values);
-    for (int64_t i = 0; i < blocks->program->n_stages; i++) {
+    for (int64_t i = 0, count; i < blocks->program->n_stages; i += count) {
         const struct lt_stage *stage = &blocks->program->stages[i];
-        const struct lt_argument operand = argument_of(blocks, blocks->operands[i], piece, operands);
-        const bool stores = i == blocks->program->n_stages - 1 && is_float_rows(dst) && !blocks->streams;
-        blocks->formulas->apply[stage->formula](&(struct lt_formula_call){
+        count = chain_length(blocks, piece, i);
+        struct lt_argument arguments[LT_MAX_STAGES];
+        arguments[0] = argument_of(blocks, blocks->operands[i], piece, operands);
+        for (int64_t k = 1; k < count; k++) {
+            arguments[k] = argument_of(blocks, blocks->operands[i + k], piece, operands);
+        }
+        const bool stores = i + count == blocks->program->n_stages && is_float_rows(dst);
+        const bool swaps = stage->swapped && count == 1;
+        const struct lt_formula_call call = {
             .out = stores ? (float *)dst.data : values,
             .out_pitch = stores ? dst.stride / FLOAT_SIZE : piece->pitch,
-            .x = stage->swapped ? operand : value,
-            .y = stage->swapped ? value : operand,
+            .x = swaps ? arguments[0] : value,
+            .y = swaps ? value : arguments[0],
             .p = stage->p,
             .q = stage->q,
-            .rows = piece->rows,
-            .columns = piece->columns,
-        });
+            .rows = piece->is_flat ? 1 : piece->rows,
+            .columns = piece->is_flat ? piece->rows * piece->columns : piece->columns,
+        };
+        if (count > 1) {
+            LT_KERNELS(lt_chain_kernels)->apply(&call, stage, arguments, count);
+        } else {
+            blocks->formulas->apply[stage->formula](&call);
+        }
         if (stores) {
             return;
         }
@@ -122,12 +166,16 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
             operand->data ? lt_block_of_view(operand, region->first, row_axis, column_axis) : (struct lt_block){0};
         transposes = transposes || is_transposed(blocks.operands[i], rows);
     }
-    const int64_t pitch = lt_min(lt_round_up(columns, 16), transposes ? PIECE / TRANSPOSED_ROWS : PIECE);
-    const int64_t piece_rows = transposes ? PIECE / pitch / TRANSPOSED_ROWS * TRANSPOSED_ROWS : PIECE / pitch;
+    const bool is_flat = columns < SHORT_ROW && columns % 16 != 0 && rows >= 32 && is_float_rows(blocks.dst) &&
+                         blocks.dst.stride == columns * FLOAT_SIZE;
+    const int64_t pitch =
+        is_flat ? columns : lt_min(lt_round_up(columns, 16), transposes ? PIECE / TRANSPOSED_ROWS : PIECE);
+    const int64_t piece_rows =
+        transposes || is_flat ? PIECE / pitch / TRANSPOSED_ROWS * TRANSPOSED_ROWS : PIECE / pitch;
     for (int64_t row = 0; row < rows; row += piece_rows) {
         for (int64_t column = 0; column < columns; column += pitch) {
             run_piece(&blocks, &(struct piece){row, column, lt_min(piece_rows, rows - row),
-                                               lt_min(pitch, columns - column), pitch});
+                                               lt_min(pitch, columns - column), pitch, is_flat});
         }
     }
 }

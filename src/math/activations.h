@@ -20,7 +20,7 @@ LT_FORMULA(lt_leaky_relu_back) {
 }
 
 LT_FORMULA(lt_elu) {
-    return v_select(v_less(v_set(0.0f), x), x, v_expm1(x));
+    return v_select(v_less(v_set(0.0f), x), x, v_decay_m1(x));
 }
 
 LT_FORMULA(lt_elu_back) {
@@ -75,7 +75,7 @@ LT_FUNCTION vf v_gate_slope(vf z, vf stretch) {
 }
 
 LT_FORMULA(lt_silu) {
-    return x * v_sigmoid(x);
+    return x / v_sigmoid_divisor(x);
 }
 
 LT_FORMULA(lt_silu_back) {
@@ -83,7 +83,7 @@ LT_FORMULA(lt_silu_back) {
 }
 
 LT_FORMULA(lt_gelu_quick) {
-    return x * v_sigmoid(x * 1.702f);
+    return x / v_sigmoid_divisor(x * 1.702f);
 }
 
 LT_FORMULA(lt_gelu_quick_back) {
@@ -96,7 +96,7 @@ LT_FUNCTION vf v_gelu_gate(vf x) {
 }
 
 LT_FORMULA(lt_gelu) {
-    return x * v_sigmoid(v_gelu_gate(x));
+    return x / v_sigmoid_divisor(v_gelu_gate(x));
 }
 
 LT_FORMULA(lt_gelu_back) {

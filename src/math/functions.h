@@ -10,7 +10,7 @@
 //   v_any(c)            whether the condition holds in any lane
 //   v_select(c, a, b)   a where the condition holds, else b
 //   v_abs(a), v_sqrt(a), v_floor(a), v_round(a)   the last to nearest, ties to even
-//   v_pow2(n)           2 to a whole power from -126 to 127
+//   v_pow2(n)           2 to a whole power from -126 to 127, and infinity for 128
 //   v_exponent(a), v_mantissa(a)                  e and m in [1, 2) with a = m * 2^e, for a normal a > 0
 #ifndef LT_FUNCTIONS_H
 #define LT_FUNCTIONS_H
@@ -30,13 +30,21 @@
 #define LT_NAN __builtin_nanf("")
 #endif
 
-// Unlike the hardware's maximum and minimum, these keep a NaN in x.
+// These keep a NaN in x. So do x86's maximum and minimum, for their second operand.
 LT_FUNCTION vf v_at_least(vf x, vf low) {
+#ifdef __AVX2__
+    return v_max(low, x);
+#else
     return v_select(v_less(x, low), low, x);
+#endif
 }
 
 LT_FUNCTION vf v_at_most(vf x, vf high) {
+#ifdef __AVX2__
+    return v_min(high, x);
+#else
     return v_select(v_less(high, x), high, x);
+#endif
 }
 
 // NaN if either is.
@@ -59,36 +67,60 @@ LT_FUNCTION vf v_signed_like(vf value, vf x) {
     return v_select(v_less(x, v_set(0.0f)), -value, value);
 }
 
-// (exp(r) - 1) / r for |r| <= 0.4.
-LT_FUNCTION vf v_exp_series(vf r) {
+// exp(x) is 2^n * exp(r), where n is whole and |r| <= log(2) / 2.
+#define LT_SPLIT_EXPONENT(x, n, r)   \
+    vf n = v_round((x)*1.44269504f); \
+    LT_EXACT vf r = v_fma(n, v_set(-1.42860677e-6f), v_fma(n, v_set(-0.693145752f), x))
+
+// exp(r), by a minimax fit with a relative error of 9e-8.
+LT_FUNCTION vf v_exp_near(vf r) {
+    vf fit = v_fma(r, v_set(0.00829025917f), v_set(0.041898232f));
+    fit = v_fma(r, fit, v_set(0.166676387f));
+    fit = v_fma(r, fit, v_set(0.499991477f));
+    fit = v_fma(r, fit, v_set(0.999999702f));
+    return v_fma(r, fit, v_set(1.0f));
+}
+
+// exp(r) - 1, by its series.
+LT_FUNCTION vf v_expm1_near(vf r) {
     vf series = v_fma(r, v_set(1.0f / 5040.0f), v_set(1.0f / 720.0f));
     series = v_fma(r, series, v_set(1.0f / 120.0f));
     series = v_fma(r, series, v_set(1.0f / 24.0f));
     series = v_fma(r, series, v_set(1.0f / 6.0f));
     series = v_fma(r, series, v_set(0.5f));
-    return v_fma(r, series, v_set(1.0f));
+    return v_fma(r * r, series, r);
 }
 
 // The power of two is applied in halves, to reach infinity and the subnormals.
 LT_FUNCTION vf v_exp(vf x) {
     x = v_clamp(x, -104.0f, 89.0f);
-    vf n = v_round(x * 1.44269504f);
-    LT_EXACT vf r = v_fma(n, v_set(-1.42860677e-6f), v_fma(n, v_set(-0.693145752f), x));
+    LT_SPLIT_EXPONENT(x, n, r);
     vf half_n = v_floor(n * 0.5f);
-    LT_EXACT vf result = v_fma(r, v_exp_series(r), v_set(1.0f)) * v_pow2(half_n) * v_pow2(n - half_n);
+    LT_EXACT vf result = v_exp_near(r) * v_pow2(half_n) * v_pow2(n - half_n);
     return result;
 }
 
 // exp(x) for x <= 0, and 0 where that is subnormal: cheaper, and it feeds no slow subnormals to later arithmetic.
 LT_FUNCTION vf v_decay(vf x) {
-    vf bounded = v_at_least(x, v_set(-87.0f));
-    vf n = v_round(bounded * 1.44269504f);
-    LT_EXACT vf r = v_fma(n, v_set(-1.42860677e-6f), v_fma(n, v_set(-0.693145752f), bounded));
-    return v_select(v_less(x, v_set(-87.0f)), v_set(0.0f), v_fma(r, v_exp_series(r), v_set(1.0f)) * v_pow2(n));
+    LT_SPLIT_EXPONENT(x, n, r);
+    return v_select(v_less(x, v_set(-87.0f)), v_set(0.0f), v_exp_near(r) * v_pow2(n));
 }
 
+// exp(x) - 1 for x <= 0.
+LT_FUNCTION vf v_decay_m1(vf x) {
+    x = v_at_least(x, v_set(-20.0f));
+    LT_SPLIT_EXPONENT(x, n, r);
+    LT_EXACT vf whole = v_pow2(n) - 1.0f;
+    return v_fma(v_expm1_near(r), v_pow2(n), whole);
+}
+
+// Halved on its way, as 2^n may overflow where the result does not.
 LT_FUNCTION vf v_expm1(vf x) {
-    return v_select(v_less(v_abs(x), v_set(0.4f)), x * v_exp_series(x), v_exp(x) - 1.0f);
+    x = v_clamp(x, -20.0f, 89.0f);
+    LT_SPLIT_EXPONENT(x, n, r);
+    LT_EXACT vf whole = v_pow2(n - 1.0f) - 0.5f;
+    LT_EXACT vf result = v_fma(v_expm1_near(r), v_pow2(n - 1.0f), whole) * 2.0f;
+    return result;
 }
 
 // log(1 + u) for u from -0.5 to 1, as twice the inverse hyperbolic tangent of s.
@@ -116,14 +148,19 @@ LT_FUNCTION vf v_log(vf x) {
 }
 
 LT_FUNCTION vf v_tanh(vf x) {
-    vf twice = v_abs(x) * -2.0f;
-    vf e = v_select(v_less(v_set(-0.4f), twice), twice * v_exp_series(twice), v_decay(twice) - 1.0f);
+    vf e = v_decay_m1(v_abs(x) * -2.0f);
     return v_signed_like(v_abs(e) / (e + 2.0f), x);
 }
 
+// 1 + exp(-x), the reciprocal of the sigmoid. It is infinite where that would be subnormal.
+LT_FUNCTION vf v_sigmoid_divisor(vf x) {
+    x = v_clamp(-x, -20.0f, 89.0f);
+    LT_SPLIT_EXPONENT(x, n, r);
+    return v_fma(v_exp_near(r), v_pow2(n), v_set(1.0f));
+}
+
 LT_FUNCTION vf v_sigmoid(vf x) {
-    vf e = v_decay(-v_abs(x));
-    return v_select(v_less(x, v_set(0.0f)), e, v_set(1.0f)) / (e + 1.0f);
+    return 1.0f / v_sigmoid_divisor(x);
 }
 
 // The slope of the sigmoid, without the cancellation of s * (1 - s).
@@ -132,18 +169,15 @@ LT_FUNCTION vf v_sigmoid_slope(vf x) {
     return e / ((e + 1.0f) * (e + 1.0f));
 }
 
-// The standard normal distribution function. The polynomial is a least-squares fit to the tail over its density.
+// The standard normal distribution function. The polynomial is a minimax fit to the tail over its density.
 LT_FUNCTION vf v_normal_cdf(vf x) {
-    vf t = 1.0f / v_fma(v_abs(x), v_set(0.3125f), v_set(1.0f));
-    vf fit = v_fma(t, v_set(-0.0195545591f), v_set(0.0942468196f));
-    fit = v_fma(t, fit, v_set(-0.157537431f));
-    fit = v_fma(t, fit, v_set(0.0826364607f));
-    fit = v_fma(t, fit, v_set(-0.00924194511f));
-    fit = v_fma(t, fit, v_set(0.0589945577f));
-    fit = v_fma(t, fit, v_set(0.0889503434f));
-    fit = v_fma(t, fit, v_set(0.112115018f));
-    fit = v_fma(t, fit, v_set(0.124724105f));
-    fit = v_fma(t, fit, v_set(0.124666624f));
+    vf t = 1.0f / v_fma(v_abs(x), v_set(0.34375f), v_set(1.0f));
+    vf fit = v_fma(t, v_set(0.0442533791f), v_set(-0.192660064f));
+    fit = v_fma(t, fit, v_set(0.241050273f));
+    fit = v_fma(t, fit, v_set(-0.0130857825f));
+    fit = v_fma(t, fit, v_set(0.150359467f));
+    fit = v_fma(t, fit, v_set(0.132672071f));
+    fit = v_fma(t, fit, v_set(0.137410551f));
     vf tail = v_decay(x * x * -0.5f) * (t * fit);
     return v_select(v_less(x, v_set(0.0f)), tail, 1.0f - tail);
 }

@@ -73,7 +73,7 @@ ROW_FUNCTION(lt_row_softmax_back) {
 
 #define ROW_PARTITION(top, total) \
     ROW_MAX(top, ROW_AT(0));      \
-    ROW_SUM(total, v_decay(ROW_AT(0) - top))
+    ROW_SUM(total, v_decay(ROW_AT(0) - (top)))
 
 // A class without weight costs nothing, even when its logit is minus infinity.
 LT_FUNCTION vf v_weighted(vf label, vf cost) {
@@ -113,8 +113,8 @@ LT_FUNCTION vf v_square(vf x) {
 #define ROW_MOMENTS(rough, rest, squares) \
     ROW_SUM(total, ROW_AT(0));            \
     vf rough = total / ROW_LENGTH;        \
-    ROW_SUM(rest, ROW_AT(0) - rough);     \
-    rest = rest / ROW_LENGTH;             \
+    ROW_SUM(rest, ROW_AT(0) - (rough));   \
+    (rest) = (rest) / ROW_LENGTH;         \
     ROW_SUM(squares, v_square(ROW_CENTRED))
 #define ROW_CENTRED v_difference(v_difference(ROW_AT(0), rough), rest)
 #define ROW_INVERSE_DEVIATION(squares) (1.0f / v_sqrt((squares) / ROW_LENGTH + ROW_CONSTANT(0)))

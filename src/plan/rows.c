@@ -90,14 +90,16 @@ void lt_plan_sum(struct lt_plan *plan, struct lt_view dst, struct lt_view src, f
         lt_plan_map(plan, dst, src, (struct lt_stage){.formula = LT_FORMULA_SCALE, .p = scale});
         return;
     }
+    // With the axes in the order of their strides, a permuted view needs no copy.
+    int order[GGML_MAX_DIMS];
+    lt_view_order(&src, order);
+    src = lt_view_permute(src, order[0], order[1], order[2], order[3]);
+    dst = lt_view_permute(dst, order[0], order[1], order[2], order[3]);
     int64_t inner = 1;
     int64_t length = 1;
     int64_t tiles[GGML_MAX_DIMS];
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
         tiles[axis] = src.ne[axis] / dst.ne[axis];
-    }
-    if (count == 1) {
-        lt_views_simplify((struct lt_view *[]){&src}, 1); // any order will do, so a permuted view needs no copy
     }
     // Each pass sums one run of repeats that no kept axis interrupts.
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {

@@ -114,8 +114,7 @@ bool lt_views_coincide(const struct lt_view *a, const struct lt_view *b) {
     return same;
 }
 
-// Axes of length 1 come last.
-static void order_by_stride(const struct lt_view *view, int order[GGML_MAX_DIMS]) {
+void lt_view_order(const struct lt_view *view, int order[GGML_MAX_DIMS]) {
     int64_t keys[GGML_MAX_DIMS];
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
         keys[axis] = view->ne[axis] == 1 ? INT64_MAX : llabs(view->nb[axis]);
@@ -133,7 +132,7 @@ static struct lt_view in_order(const struct lt_view *view, const int order[GGML_
 
 void lt_views_simplify(struct lt_view *const *views, int count) {
     int order[GGML_MAX_DIMS];
-    order_by_stride(views[0], order);
+    lt_view_order(views[0], order);
     for (int i = 0; i < count && (order[0] != 0 || order[1] != 1 || order[2] != 2); i++) {
         *views[i] = in_order(views[i], order);
     }
@@ -173,8 +172,8 @@ bool lt_view_reindex(struct lt_view *view, const struct lt_view *from, const str
     }
     int from_order[GGML_MAX_DIMS];
     int to_order[GGML_MAX_DIMS];
-    order_by_stride(from, from_order);
-    order_by_stride(to, to_order);
+    lt_view_order(from, from_order);
+    lt_view_order(to, to_order);
     const struct lt_view sorted_from = in_order(from, from_order);
     const struct lt_view sorted_to = in_order(to, to_order);
     if (!is_dense(&sorted_from) || !is_dense(&sorted_to)) {

@@ -42,6 +42,8 @@ bool lt_views_overlap(const struct lt_view *a, const struct lt_view *b);
 // Whether equal indices reach the same bytes in both.
 bool lt_views_coincide(const struct lt_view *a, const struct lt_view *b);
 
+// The axes from the smallest stride to the largest. Those of length 1 come last.
+void lt_view_order(const struct lt_view *view, int order[GGML_MAX_DIMS]);
 // Rewrites views of one shape with as few axes as all of them allow, ordered by the strides of the first.
 void lt_views_simplify(struct lt_view *const *views, int count);
 // Where `from` and `to` cover the same bytes, each once, turns a view indexed like `from` into one indexed like

@@ -147,6 +147,25 @@ static void a_chain_runs_as_one_step(void **state) {
     assert_int_equal(test_kernel_runs(test, ""), 1);
 }
 
+// Cheap stages share a loop, and short rows are run as one.
+static void chains_over_rows_of_any_length(void **state) {
+    struct test *test = *state;
+    for (int round = 0; round < (test_is_quick() ? 4 : 60); round++, test_clear(test)) {
+        const int64_t length = test_pick(test, 1, round % 3 ? 40 : 300), rows = test_pick(test, 1, 300);
+        struct ggml_tensor *x = ggml_scale(test->ctx, test_tensor(test, GGML_TYPE_F32, length, rows, 1, 1), 2);
+        for (int stage = 0; stage < 4; stage++) {
+            const int64_t ne0 = test_pick(test, 0, 1) ? length : 1, ne1 = test_pick(test, 0, 1) ? rows : 1;
+            struct ggml_tensor *y =
+                (test_pick(test, 0, 3) ? test_tensor : test_strided_tensor)(test, GGML_TYPE_F32, ne0, ne1, 1, 1);
+            binary_builder *combine = binaries[test_pick(test, 0, 2)];
+            x = ggml_are_same_shape(x, y) ? combine(test->ctx, y, x) : combine(test->ctx, x, y);
+            x = stage == 1 ? (round % 2 ? ggml_relu : ggml_tanh)(test->ctx, x) : x;
+        }
+        test->reuse_memory = true;
+        assert_matches_reference(test, x, TEST_ROUNDING_BOUND);
+    }
+}
+
 static void misfits_are_refused(void **state) {
     struct test *test = *state;
     struct ggml_tensor *a = test_tensor(test, GGML_TYPE_F32, 4, 2, 1, 1);
@@ -163,6 +182,7 @@ int main(void) {
         TEST(slopes_stay_finite_far_out),        TEST(known_values),
         TEST(the_second_operand_is_tiled),       TEST(half_precision_operands_keep_their_type),
         TEST(a_chain_runs_as_one_step),          TEST(misfits_are_refused),
+        TEST(chains_over_rows_of_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

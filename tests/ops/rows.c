@@ -5,7 +5,7 @@
 
 static struct ggml_tensor *any_param(struct test *test, int64_t shortest) {
     const int64_t length = test_pick(test, shortest, test_pick(test, 0, 1) ? 20 : 150);
-    const int64_t rows = test_pick(test, 1, 4), heads = test_pick(test, 1, 6);
+    const int64_t rows = test_pick(test, 1, length > 20 ? 4 : 19), heads = test_pick(test, 1, 6);
     return test_param(test, length, rows, heads, test_pick(test, 1, 2));
 }
 
@@ -83,7 +83,9 @@ static struct ggml_tensor *build_softmax(struct test *test) {
     struct ggml_tensor *logits =
         test_pick(test, 0, 2) ? a : ggml_diag_mask_inf(test->ctx, a, (int)test_pick(test, 1, 3));
     struct ggml_tensor *result = ggml_soft_max_ext(test->ctx, logits, mask, 3, mask && test_pick(test, 0, 1) ? 8 : 0);
-    ggml_soft_max_add_sinks(result, test_pick(test, 0, 1) ? test_param(test, ne[2], 1, 1, 1) : NULL);
+    // The gradient of a sink with next to no share would be all rounding.
+    ggml_soft_max_add_sinks(
+        result, test_pick(test, 0, 1) ? test_fill_random(test, test_param(test, ne[2], 1, 1, 1), 2, 5) : NULL);
     return result;
 }
 
@@ -161,6 +163,30 @@ static void scale_shift_and_activation_are_fused(void **state) {
     }
 }
 
+static void short_rows_share_vectors(void **state) {
+    struct test *test = *state;
+    struct ggml_context *ctx = test->ctx;
+    struct ggml_tensor *a = test_tensor(test, GGML_TYPE_F32, 19, 37, 3, 1);
+    struct ggml_tensor *shares = ggml_soft_max_ext(ctx, ggml_diag_mask_inf(ctx, ggml_norm(ctx, a, 1e-5F), 2),
+                                                   test_tensor(test, GGML_TYPE_F32, 19, 37, 1, 1), 1, 8);
+    assert_matches_reference(test, shares, TEST_ROUNDING_BOUND);
+    assert_matches_reference(test, ggml_argmax(ctx, a), 0);
+    for (int i = 0; test_on_cpu(test) && i < 3; i++) {
+        assert_int_equal(
+            test_kernel_runs(test, (const char *[]){"rows.norm.short", "rows.softmax.short", "rows.argmax.short"}[i]),
+            1);
+    }
+}
+
+static void permuted_sums_need_no_copy(void **state) {
+    struct test *test = *state;
+    struct ggml_tensor *image = test_fill_random(test, test_tensor(test, GGML_TYPE_F32, 2100, 5, 3, 2), 0, 1);
+    struct ggml_tensor channels = {.type = GGML_TYPE_F32, .ne = {1, 1, 2100, 1}};
+    assert_matches_reference(test, ggml_repeat_back(test->ctx, ggml_permute(test->ctx, image, 2, 0, 1, 3), &channels),
+                             TEST_ROUNDING_BOUND);
+    assert_int_equal(test_kernel_runs(test, ""), 1);
+}
+
 static struct ggml_tensor *build_cross_entropy(struct test *test) {
     struct ggml_tensor *logits = test_fill_random(test, any_param(test, 2), -8, 8);
     const int64_t *ne = logits->ne;
@@ -190,6 +216,8 @@ int main(void) {
         TEST(norms),
         TEST(norm_keeps_small_differences_of_large_values),
         TEST(scale_shift_and_activation_are_fused),
+        TEST(short_rows_share_vectors),
+        TEST(permuted_sums_need_no_copy),
         TEST(cross_entropy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

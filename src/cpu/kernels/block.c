@@ -13,6 +13,12 @@ LT_INLINE int64_t unit_of(enum ggml_type type) {
 // Converts between two blocks whose rows are contiguous.
 LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_block from, enum ggml_type from_type,
                          int64_t rows, int64_t columns) {
+    if (columns < LT_LANES) {
+        for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
+            v_store_as(to_type, to.data, v_load_as(from_type, from.data, columns), columns);
+        }
+        return;
+    }
     for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
         int64_t i = 0;
         for (; i + LT_LANES <= columns; i += LT_LANES) {
@@ -54,10 +60,40 @@ LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, stru
     }
 }
 
+// Between a few planes and their elements in turn, as in an RGB image. Compilers vectorize this for a constant count.
+LT_INLINE void weave(float *restrict to, const float *restrict from, int64_t pitch, int64_t length, int64_t count,
+                     bool from_planes) {
+    for (int64_t i = 0; i < length; i++) {
+        LT_UNROLL
+        for (int64_t plane = 0; plane < count; plane++) {
+            to[from_planes ? i * count + plane : plane * pitch + i] =
+                from[from_planes ? plane * pitch + i : i * count + plane];
+        }
+    }
+}
+
+// The transposes of floats that would leave most of a square empty. False for any other.
+static bool transpose_narrow(struct lt_block to, struct lt_block from, int64_t rows, int64_t columns) {
+#define WEAVE(count)                                                                                      \
+    if (columns == (count) && to.stride == (count)*FLOAT_SIZE) {                                          \
+        weave((float *)to.data, (const float *)from.data, from.step / FLOAT_SIZE, rows, count, true);     \
+        return true;                                                                                      \
+    }                                                                                                     \
+    if (rows == (count) && from.step == (count)*FLOAT_SIZE) {                                             \
+        weave((float *)to.data, (const float *)from.data, to.stride / FLOAT_SIZE, columns, count, false); \
+        return true;                                                                                      \
+    }
+    WEAVE(2) WEAVE(3) WEAVE(4) return false;
+}
+
 // The rows of `to` and the columns of `from` are contiguous. The inner loop follows the block that is not ours, which
 // is the one that may have to come from memory.
 LT_INLINE void transpose(struct lt_block to, enum ggml_type to_type, struct lt_block from, enum ggml_type from_type,
                          int64_t rows, int64_t columns, bool follow_source) {
+    if (to_type == GGML_TYPE_F32 && from_type == GGML_TYPE_F32 && lt_min(rows, columns) <= 4 &&
+        transpose_narrow(to, from, rows, columns)) {
+        return;
+    }
     for (int64_t outer = 0; outer < (follow_source ? columns : rows); outer += LT_LANES) {
         for (int64_t inner = 0; inner < (follow_source ? rows : columns); inner += LT_LANES) {
             const int64_t row = follow_source ? inner : outer;
@@ -116,18 +152,24 @@ LT_INLINE void store_element(enum ggml_type type, char *to, float value) {
     }
 }
 
+// Fills each row with one value. Where rows have no gaps, whole vectors may run into the next.
+LT_INLINE void spread_columns(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
+    const int64_t roomy_rows = pitch == columns ? rows - lt_div_up(LT_LANES, columns) : 0;
+    for (int64_t row = 0; row < rows; row++) {
+        const vf value = v_set(load_element(from.type, from.data + row * from.stride));
+        for (int64_t i = 0; i < columns; i += LT_LANES) {
+            v_store_as(GGML_TYPE_F32, to + row * pitch + i, value, row < roomy_rows ? LT_LANES : columns - i);
+        }
+    }
+}
+
 LT_INLINE void load_as(float *to, int64_t pitch, struct lt_block from, enum ggml_type type, int64_t rows,
                        int64_t columns) {
     const bool is_float = type != GGML_TYPE_I32;
     if (is_float && from.step == unit_of(type)) {
         copy_rows(lt_block_of_floats(to, pitch), GGML_TYPE_F32, from, type, rows, columns);
     } else if (from.step == 0) {
-        for (int64_t row = 0; row < rows; row++) {
-            const vf value = v_set(load_element(type, from.data + row * from.stride));
-            for (int64_t i = 0; i < columns; i += LT_LANES) {
-                v_store_as(GGML_TYPE_F32, to + row * pitch + i, value, columns - i);
-            }
-        }
+        spread_columns(to, pitch, (struct lt_block){from.data, from.stride, 0, type}, rows, columns);
     } else if (is_float && from.stride == unit_of(type) && rows > 1) {
         transpose(lt_block_of_floats(to, pitch), GGML_TYPE_F32, from, type, rows, columns, true);
     } else if (type == GGML_TYPE_F32 && from.step == 2 * FLOAT_SIZE) {

@@ -1,0 +1,78 @@
+#include "cpu/kernels/chain.h"
+
+#include "cpu/simd/simd.h"
+#include "math/formulas.h"
+
+// The most vectors that share the cost of choosing a formula.
+#define GROUP (LT_REGISTERS / 4)
+
+struct group {
+    int64_t row, column;
+    int vectors;
+    int64_t last_lanes;
+};
+
+#define FOR_GROUP LT_UNROLL for (int64_t k = 0; k < group.vectors; k++)
+
+LT_INLINE int64_t lanes_of(struct group group, int64_t k) {
+    return k == group.vectors - 1 ? group.last_lanes : LT_LANES;
+}
+
+LT_INLINE void load(vf values[GROUP], const struct lt_argument *from, struct group group) {
+    const float *row = from->data + group.row * from->pitch;
+    if (from->varies) {
+        FOR_GROUP values[k] = v_load_as(GGML_TYPE_F32, row + group.column + k * LT_LANES, lanes_of(group, k));
+    } else {
+        FOR_GROUP values[k] = v_set(*row);
+    }
+}
+
+LT_INLINE void combine(vf values[GROUP], const struct lt_stage *stage, const struct lt_argument *operand,
+                       struct group group, vf (*formula)(vf, vf, vf, vf)) {
+    vf others[GROUP];
+    load(others, operand, group);
+    if (stage->swapped) {
+        FOR_GROUP values[k] = formula(others[k], values[k], v_set(stage->p), v_set(stage->q));
+    } else {
+        FOR_GROUP values[k] = formula(values[k], others[k], v_set(stage->p), v_set(stage->q));
+    }
+}
+
+LT_INLINE void run_group(const struct lt_formula_call *call, const struct lt_stage *stages,
+                         const struct lt_argument *operands, int64_t n_stages, struct group group) {
+    vf values[GROUP];
+    load(values, &call->x, group);
+    for (int64_t i = 0; i < n_stages; i++) {
+#define TRY_FORMULA(NAME, name)                                      \
+    if (stages[i].formula == LT_FORMULA_##NAME) {                    \
+        combine(values, &stages[i], &operands[i], group, lt_##name); \
+        continue;                                                    \
+    }
+        LT_CHEAP_FORMULAS(TRY_FORMULA)
+    }
+    float *out = call->out + group.row * call->out_pitch + group.column;
+    FOR_GROUP v_store_as(GGML_TYPE_F32, out + k * LT_LANES, values[k], lanes_of(group, k));
+}
+
+static void apply(const struct lt_formula_call *arguments, const struct lt_stage *stages,
+                  const struct lt_argument *operands, int64_t n_stages) {
+    const struct lt_formula_call call = *arguments;
+    const int64_t width = (int64_t)GROUP * LT_LANES;
+    const int64_t whole = call.columns / width * width, left = call.columns - whole;
+    for (int64_t row = 0; whole > 0 && row < call.rows; row++) {
+        for (int64_t column = 0; column < whole; column += width) {
+            run_group(&call, stages, operands, n_stages, (struct group){row, column, GROUP, LT_LANES});
+        }
+    }
+#define FINISH_ROWS(vectors)                                                                               \
+    if ((vectors) <= GROUP && lt_div_up(left, LT_LANES) == (vectors)) {                                    \
+        for (int64_t row = 0; row < call.rows; row++) {                                                    \
+            run_group(&call, stages, operands, n_stages,                                                   \
+                      (struct group){row, whole, (int)lt_min(vectors, GROUP), (left - 1) % LT_LANES + 1}); \
+        }                                                                                                  \
+    }
+    FINISH_ROWS(1)
+    FINISH_ROWS(2) FINISH_ROWS(3) FINISH_ROWS(4) FINISH_ROWS(5) FINISH_ROWS(6) FINISH_ROWS(7) FINISH_ROWS(8)
+}
+
+const struct lt_chain_kernels LT_FOR_ISA(lt_chain_kernels) = {apply};

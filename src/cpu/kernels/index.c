@@ -1,0 +1,65 @@
+#include "cpu/kernels/index.h"
+
+#include <math.h>
+
+#include "cpu/simd/simd.h"
+
+enum {
+    LONG_ROW = 128,
+    SCATTER_BATCH = 256,
+    OWNED_RUN = 16, // short rows that share a cache line have one owner
+};
+
+LT_INLINE int64_t index_at(const struct lt_indexed_rows *rows, int64_t i) {
+    return *(const int32_t *)lt_block_at(rows->indices, i, 0).data;
+}
+
+static void gather(const struct lt_indexed_rows *arguments) {
+    static const float missing = NAN;
+    struct lt_indexed_rows rows = *arguments;
+    // Integers pass as the floats that have their bits.
+    rows.table.type = rows.table.type == GGML_TYPE_I32 ? GGML_TYPE_F32 : rows.table.type;
+    const bool is_plain =
+        rows.table.type == GGML_TYPE_F32 && rows.table.step == sizeof(float) && rows.length < LONG_ROW;
+    for (int64_t i = 0; i < rows.count; i++) {
+        const int64_t index = index_at(&rows, i);
+        const bool exists = index >= 0 && index < rows.table_rows;
+        float *to = (float *)lt_block_at(rows.rows, i, 0).data;
+        const struct lt_block from =
+            exists ? lt_block_at(rows.table, index, 0) : (struct lt_block){(char *)&missing, 0, 0, GGML_TYPE_F32};
+        if (!exists || !is_plain) {
+            LT_FOR_ISA(lt_block_kernels).load(to, rows.length, from, 1, rows.length);
+            continue;
+        }
+        for (int64_t k = 0; k < rows.length; k += LT_LANES) {
+            const int64_t lanes = rows.length - k;
+            v_store_as(GGML_TYPE_F32, to + k, v_load_as(GGML_TYPE_F32, (const float *)from.data + k, lanes), lanes);
+        }
+    }
+}
+
+static void scatter(const struct lt_indexed_rows *arguments, int64_t owner, int64_t n_owners) {
+    const struct lt_indexed_rows rows = *arguments;
+    for (int64_t batch = 0; batch < rows.count; batch += SCATTER_BATCH) {
+        // Chosen without a branch, which no predictor could follow.
+        int64_t chosen[SCATTER_BATCH];
+        int64_t n_chosen = 0;
+        for (int64_t i = batch; i < lt_min(batch + SCATTER_BATCH, rows.count); i++) {
+            chosen[n_chosen] = i;
+            const uint64_t index = (uint64_t)index_at(&rows, i);
+            n_chosen += (index < (uint64_t)rows.table_rows) &
+                        ((index / OWNED_RUN & (uint64_t)(n_owners - 1)) == (uint64_t)owner);
+        }
+        for (int64_t j = 0; j < n_chosen; j++) {
+            float *to = (float *)lt_block_at(rows.table, index_at(&rows, chosen[j]), 0).data;
+            const float *from = (const float *)lt_block_at(rows.rows, chosen[j], 0).data;
+            for (int64_t k = 0; k < rows.length; k += LT_LANES) {
+                const int64_t lanes = rows.length - k;
+                v_store_as(GGML_TYPE_F32, to + k,
+                           v_load_as(GGML_TYPE_F32, to + k, lanes) + v_load_as(GGML_TYPE_F32, from + k, lanes), lanes);
+            }
+        }
+    }
+}
+
+const struct lt_index_kernels LT_FOR_ISA(lt_index_kernels) = {gather, scatter};

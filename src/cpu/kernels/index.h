@@ -1,0 +1,19 @@
+// Moving rows to and from the places in a table that indices name.
+#pragma once
+
+#include "cpu/kernels/block.h"
+
+// Row i of `rows`, which are contiguous floats, goes with the row of `table` that the I32 in row i of `indices` names.
+struct lt_indexed_rows {
+    struct lt_block table, rows, indices;
+    int64_t table_rows, count, length;
+};
+
+struct lt_index_kernels {
+    // An index outside the table gives NaN.
+    void (*gather)(const struct lt_indexed_rows *rows);
+    // Adds, in order, the rows that go to one owner's share of the table. The owners are a power of two.
+    void (*scatter)(const struct lt_indexed_rows *rows, int64_t owner, int64_t n_owners);
+};
+
+LT_DECLARE_KERNELS(lt_index_kernels);
