@@ -93,8 +93,12 @@ void columns_free(struct columns *columns) {
 
 bool read_dataset(gzFile stream, const struct read_options *options, struct dataset *dataset) {
     gzbuffer(stream, STREAM_BUFFER_BYTES);
-    const int first = gzungetc(gzgetc(stream), stream);
-    const bool ok = first == NPY_FIRST_BYTE ? read_npy(stream, options, dataset) : read_table(stream, options, dataset);
+    unsigned char first = 0;
+    const long count = read_bytes(stream, &first, 1, dataset); // zlib may forget a fault at its next call
+    if (count == 1) {
+        gzungetc(first, stream);
+    }
+    const bool ok = count >= 0 && (first == NPY_FIRST_BYTE ? read_npy : read_table)(stream, options, dataset);
     gzclose(stream);
     return ok && ((dataset->rows && dataset->columns) || dataset_fail(dataset, "there are no numbers to embed"));
 }

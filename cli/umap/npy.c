@@ -115,7 +115,7 @@ static double item_at(const struct array *array, size_t index) {
         item.bits = item.bits << 8 | bytes[big_endian ? i : array->item_size - 1 - i];
     }
     if (array->kind != 'f') {
-        const uint64_t sign = UINT64_C(1) << (8 * array->item_size - 1);
+        const uint64_t sign = UINT64_C(1) << (8 * array->item_size - 1) % 64;
         return array->kind == 'i' ? (double)(int64_t)((item.bits ^ sign) - sign) : (double)item.bits;
     }
     const union {

@@ -4,10 +4,6 @@
 #include "ggml-cpu.h"
 #include "umap/device.h"
 
-bool lt_job_require(const struct lt_job *job, const void *argument, const char *name) {
-    return argument || lt_job_fail(job, "`%s` is NULL", name);
-}
-
 bool lt_job_begin(struct lt_job *job, const char *action, ggml_backend_t backend,
                   const struct lathe_umap_params *params) {
     *job = (struct lt_job){.action = action, .params = params ? *params : lathe_umap_default_params()};

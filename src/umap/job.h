@@ -1,6 +1,7 @@
 // One call of lathe-umap.h: its device, host threads, parameters, progress and memory.
 #pragma once
 
+#include "base/error.h"
 #include "cpu/cpu.h"
 #include "lathe-umap.h"
 
@@ -33,7 +34,12 @@ bool lt_job_begin(struct lt_job *job, const char *action, ggml_backend_t backend
 // Frees all the job's memory.
 enum ggml_status lt_job_end(struct lt_job *job, bool succeeded);
 // Reports that the argument of that name is NULL.
-bool lt_job_require(const struct lt_job *job, const void *argument, const char *name);
+static inline bool lt_job_require(const struct lt_job *job, const void *argument, const char *name) {
+    if (!argument) {
+        lt_error("%s: `%s` is NULL", job->action, name);
+    }
+    return argument;
+}
 bool lt_check_umap_params(const struct lt_job *job);
 
 // Each is false when the caller cancelled.

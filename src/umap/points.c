@@ -193,7 +193,7 @@ int32_t *lt_shuffled(struct lt_job *job, int64_t count, int64_t n_drawn, uint64_
         order[i] = (int32_t)i;
     }
     struct lt_random random = {job->params.seed ^ stream << 56};
-    for (int64_t i = 0; i < n_drawn; i++) {
+    for (int64_t i = 0; i < n_drawn && i < count; i++) {
         const int64_t other = i + lt_random_below(&random, count - i);
         const int32_t drawn = order[other];
         order[other] = order[i];

@@ -136,6 +136,7 @@ class Umap(unittest.TestCase):
             (b"0,1,2\n5,3,4\n7,7,1\n", "give --header"),
             (named.decode().encode("utf-16"), "not UTF-8"),
             (gzip.compress(named)[:-9], "cut short"),
+            (gzip.compress(b"1,2\n" * 300000)[:-9], "cut short"),
             (npy(VALUES)[:-1], "cut short"),
             (npy(VALUES.astype(complex)), "type is '<c16'"),
             (npy(np.array([[1, 2], [np.nan, 3]], "f4")), "row 2, column 1"),

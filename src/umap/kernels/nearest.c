@@ -45,7 +45,7 @@ static void store(const struct lt_shortlist *list, lt_key *const *lists) {
 }
 
 LT_INLINE bool any_within(vf squares, vf limits) {
-    return v_any(v_less(squares, limits)) | v_any(v_equal(squares, limits));
+    return v_any(v_equal(v_min(squares, limits), squares));
 }
 
 // Returns the new limits.
