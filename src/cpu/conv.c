@@ -26,7 +26,7 @@ static int64_t count_tiles(const struct lt_step *step) {
 
 // Narrower vectors hide more of the cost of storing transformed filters.
 static bool has_few_tiles(const struct lt_step *step) {
-    return count_tiles(step) <= LT_KERNELS(lt_gemm_kernels)->vector_width;
+    return count_tiles(step) <= lt_max(LT_WINOGRAD_FEW_TILES, LT_KERNELS(lt_gemm_kernels)->vector_width);
 }
 
 // In cycles. Moving and transforming 16 channels of a tile takes about 300 with the widest vectors, as does a filter.

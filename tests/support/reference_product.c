@@ -3,6 +3,22 @@
 
 #include "support/reference.h"
 
+// Four sums at a time, only so that the tests are quick.
+static double dot(const double *a, const double *b, int64_t count, int64_t a_step, int64_t b_step) {
+    double sums[4] = {0};
+    int64_t k = 0;
+    for (; k + 4 <= count; k += 4) {
+        sums[0] += a[k * a_step] * b[k * b_step];
+        sums[1] += a[(k + 1) * a_step] * b[(k + 1) * b_step];
+        sums[2] += a[(k + 2) * a_step] * b[(k + 2) * b_step];
+        sums[3] += a[(k + 3) * a_step] * b[(k + 3) * b_step];
+    }
+    for (; k < count; k++) {
+        sums[0] += a[k * a_step] * b[k * b_step];
+    }
+    return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
 static void multiply(const struct ggml_tensor *node, double *const *in, double *out, bool transposed) {
     const struct ggml_tensor *a = node->src[0];
     const int64_t *ne = node->ne;
@@ -13,12 +29,8 @@ static void multiply(const struct ggml_tensor *node, double *const *in, double *
         const double *second = in[1] + batch * depth * ne[1];
         for (int64_t n = 0; n < ne[1]; n++) {
             for (int64_t m = 0; m < ne[0]; m++) {
-                double sum = 0;
-                for (int64_t k = 0; k < depth; k++) {
-                    sum += transposed ? first[k * ne[0] + m] * second[k * ne[1] + n]
-                                      : first[m * depth + k] * second[n * depth + k];
-                }
-                *out++ = sum;
+                *out++ = transposed ? dot(first + m, second + n, depth, ne[0], ne[1])
+                                    : dot(first + m * depth, second + n * depth, depth, 1, 1);
             }
         }
     }
@@ -87,11 +99,8 @@ void reference_conv(const struct ggml_tensor *node, double *const *in, double *o
     for (int64_t pixel = 0; pixel < plane * g.batch; pixel++) {
         gather_patch(&g, in[1], pixel, patch);
         for (int64_t filter = 0; filter < g.filters; filter++) {
-            double sum = 0;
-            for (int64_t k = 0; k < depth; k++) {
-                sum += in[0][filter * depth + k] * patch[k];
-            }
-            out[(pixel / plane * g.filters + filter) * plane + pixel % plane] = sum;
+            out[(pixel / plane * g.filters + filter) * plane + pixel % plane] =
+                dot(in[0] + filter * depth, patch, depth, 1, 1);
         }
     }
     free(patch);
