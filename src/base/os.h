@@ -1,6 +1,8 @@
 // What the library needs from the operating system beyond C11 and pthreads.
 #pragma once
 
+#include <pthread.h>
+
 #include "base/common.h"
 
 int64_t lt_now_ns(void);
@@ -8,6 +10,8 @@ int64_t lt_now_ns(void);
 unsigned lt_fork_count(void);
 // The cores left to this process by its affinity and quota.
 int lt_os_cores(void);
+// A new thread may be queued behind its creator for a whole time slice. Its affinity stays as it was.
+void lt_os_move_to_another_core(pthread_t thread);
 // Physical memory in bytes.
 void lt_os_memory(size_t *available, size_t *total);
 // The bytes of one core's cache at level 1 (data) or 2, or 0 when unknown.

@@ -83,6 +83,17 @@ void lt_os_cpu_name(char *name, size_t size) {
     (void)snprintf(name, size, "%s", model[0] ? model : "CPU");
 }
 
+void lt_os_move_to_another_core(pthread_t thread) {
+    cpu_set_t allowed;
+    const int own = sched_getcpu();
+    if (own >= 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpu_set_t others = allowed;
+        CPU_CLR((size_t)own, &others);
+        (void)pthread_setaffinity_np(thread, sizeof others, &others);
+        (void)pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+    }
+}
+
 void lt_os_prefer_huge_pages(void *memory, size_t bytes) {
     (void)madvise(memory, bytes, MADV_HUGEPAGE);
 }

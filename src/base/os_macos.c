@@ -35,6 +35,10 @@ void lt_os_cpu_name(char *name, size_t size) {
     }
 }
 
+void lt_os_move_to_another_core(pthread_t thread) {
+    (void)thread;
+}
+
 void lt_os_prefer_huge_pages(void *memory, size_t bytes) {
     (void)memory;
     (void)bytes;

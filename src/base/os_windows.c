@@ -63,6 +63,10 @@ void lt_os_free_aligned(void *memory) {
     _aligned_free(memory);
 }
 
+void lt_os_move_to_another_core(pthread_t thread) {
+    (void)thread;
+}
+
 void lt_os_prefer_huge_pages(void *memory, size_t bytes) {
     (void)memory;
     (void)bytes;

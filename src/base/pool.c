@@ -134,6 +134,7 @@ static int start_threads(struct lt_pool *pool, int wanted) {
         if (pthread_create(&worker->thread, NULL, serve, worker) != 0) {
             return pool->n_started;
         }
+        lt_os_move_to_another_core(worker->thread);
         pool->n_started++;
     }
     return wanted;
