@@ -71,6 +71,7 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
 struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel pointwise = {.name = "cpu.conv.pointwise"};
     static struct lt_kernel winograd[] = {{.name = "cpu.conv.winograd.stored"}, {.name = "cpu.conv.winograd.few"}};
+    static struct lt_kernel winograd_back = {.name = "cpu.conv.winograd.back"};
     static struct lt_kernel by_filters = {.name = "cpu.conv.direct.filters"};
     static struct lt_kernel by_pixels = {.name = "cpu.conv.direct.pixels"};
     struct lt_step product;
@@ -87,6 +88,15 @@ struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
         }
         if (finite) {
             return &winograd[few];
+        }
+    }
+    if (lt_conv_winograd_back_cost(step) < fmin(filters_cost, pixels_cost)) {
+        bool finite = false;
+        if (!lt_conv_winograd_back(cpu, step, &finite)) {
+            return NULL;
+        }
+        if (finite) {
+            return &winograd_back;
         }
     }
     if (pixels_cost < filters_cost) {

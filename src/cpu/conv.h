@@ -12,3 +12,6 @@ double lt_conv_by_pixels_cost(const struct lt_step *step);
 // little before the true sums would, so the results are right only when they are all finite.
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
 bool lt_conv_winograd_few(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
+// The gradient of such a kernel. The cost is infinite for any other step.
+bool lt_conv_winograd_back(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
+double lt_conv_winograd_back_cost(const struct lt_step *step);

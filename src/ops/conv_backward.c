@@ -102,6 +102,7 @@ void lt_plan_conv_filter(struct lt_plan *plan, struct lt_view dst, struct lt_vie
     add_conv(plan, &(struct lt_step){
                        .kind = LT_STEP_CONV,
                        .precision = precision,
+                       .ints = {1},
                        .dst = exchange_channels(dst),
                        .src = {exchange_channels(grad), exchange_channels(image)},
                        .window = {.stride = {window->dilation[0], window->dilation[1]},

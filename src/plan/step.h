@@ -23,7 +23,7 @@ enum lt_step_trait {
 //          ratios of the batch sizes. K is above 0. src[0] may be quantized.
 // CONV     dst[x, y, o, n] = sum over u, v, c of src[0][u, v, c, o] * src[1][X, Y, c, n], with X = x * stride[0] +
 //          u * dilation[0] - pad[0] and Y alike. src[1] reads as 0 outside its bounds, and the padding may be negative.
-//          Neither source is empty.
+//          Neither source is empty. ints[0] is 1 for the gradient of a kernel, which need not keep exact data exact.
 // IM2COL   dst[(c * size[1] + v) * size[0] + u, x, y, n] = src[0][X, Y, c, n] as in CONV. dst has any float type.
 //
 // In these kinds every float view but GATHER's table is F32 with contiguous rows:

@@ -1,9 +1,11 @@
 // The backward pass: through views, products and convolutions, with shared parameters and accumulators.
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/graph.h"
 #include "ops/op.h"
 #include "support/gradient.h"
+#include "support/reference.h"
 
 static void every_op_has_a_gradient_or_says_it_has_none(void **state) {
     (void)state;
@@ -109,6 +111,44 @@ static void a_wide_convolution(void **state) {
         test, ggml_conv_2d(test->ctx, kernel, test_param(test, 10, 9, 16, test_is_quick() ? 1 : 5), 1, 1, 1, 1, 1, 1));
 }
 
+// The gradient of a 3x3 kernel, as the convolution of the image by the result's gradient, is the reference.
+static void check_kernel_gradient(struct test *test, struct ggml_tensor *image, int64_t filters, int pad) {
+    struct ggml_context *ctx = test->ctx;
+    struct ggml_tensor *kernel = test_tensor(test, GGML_TYPE_F32, 3, 3, image->ne[2], filters);
+    ggml_set_param(kernel);
+    struct ggml_tensor *result = ggml_conv_2d(ctx, kernel, image, 1, 1, pad, pad, 1, 1);
+    struct ggml_tensor *grad =
+        test_strided_tensor(test, GGML_TYPE_F32, result->ne[0], result->ne[1], filters, result->ne[3]);
+    struct ggml_tensor *expected = ggml_conv_2d(ctx, ggml_permute(ctx, grad, 0, 1, 3, 2),
+                                                ggml_permute(ctx, image, 0, 1, 3, 2), 1, 1, pad, pad, 1, 1);
+    expected = ggml_permute(ctx, expected, 0, 1, 3, 2);
+    test_prepare(test, expected);
+    reference_run(test->graph);
+    double *exact = reference_values(expected);
+    assert_int_equal(test_backward(test, ggml_sum(ctx, ggml_mul(ctx, result, grad))), GGML_STATUS_SUCCESS);
+    double *values = test_read(ggml_graph_get_grad(test->graph, kernel));
+    assert_true(test_compare(values, exact, ggml_nelements(kernel)) < TEST_F32_BOUND);
+    free(values);
+    free(exact);
+}
+
+static void kernel_gradients_by_winograd(void **state) {
+    struct test *test = *state;
+    static const struct {
+        int width, height, channels, batch, filters, pad;
+    } cases[] = {{15, 12, 31, 3, 47, 1}, {18, 13, 61, 3, 93, 0}, {22, 22, 32, 18, 32, 2}};
+    for (size_t i = 0; i < (test_is_quick() ? 1 : LT_COUNT(cases)); i++, test_clear(test)) {
+        struct ggml_tensor *image =
+            test_tensor(test, GGML_TYPE_F32, cases[i].width, cases[i].height, cases[i].channels, cases[i].batch);
+        check_kernel_gradient(test, test_fill_random(test, image, 0, 1), cases[i].filters, cases[i].pad);
+        assert_int_equal(test_kernel_runs(test, "conv.winograd.back"), test_on_cpu(test));
+    }
+    // The transforms would spread a NaN over taps that never meet it.
+    struct ggml_tensor *image = test_tensor(test, GGML_TYPE_F32, 15, 12, 31, 3);
+    ggml_backend_tensor_set(image, &(float){NAN}, 0, sizeof(float));
+    check_kernel_gradient(test, image, 47, 1);
+}
+
 static void gradients_of_a_convolution_are_convolutions(void **state) {
     struct test *test = *state;
     struct ggml_tensor *kernel = plain_param(test, 1, 2, 2);
@@ -212,6 +252,7 @@ int main(void) {
         TEST(products),
         TEST(convolutions),
         TEST(a_wide_convolution),
+        TEST(kernel_gradients_by_winograd),
         TEST(gradients_of_a_convolution_are_convolutions),
         TEST(gradients_inherit_the_precision),
         TEST(a_parameter_may_serve_many_times),

@@ -11,6 +11,7 @@ void lt_winograd_init(struct lt_winograd *conv, const struct lt_step *step) {
     conv->step = step;
     conv->flat = *step;
     conv->is_flat = lt_reshape_results(&conv->flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
+    conv->transform = LT_KERNELS(lt_winograd_kernels)->transform_image;
     conv->tiles_x = lt_div_up(ne[0], TILE);
     conv->tiles_y = lt_div_up(ne[1], TILE);
 }
@@ -66,7 +67,7 @@ void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_span tiles
                                                     .channels_last = true};
             lt_window_pad(conv->step, &layout, &patch, &taps, staging);
             lt_window_copy(conv->step, &layout, &patch, &taps, staging);
-            LT_KERNELS(lt_winograd_kernels)->transform_image(staging, patch.count[0] / TILE, patch.count[1] / TILE, to);
+            conv->transform(staging, patch.count[0] / TILE, patch.count[1] / TILE, to);
         }
     }
 }

@@ -14,6 +14,8 @@ struct lt_winograd {
     struct lt_step flat; // the same, with the rows of each result image joined into one where they can be
     bool is_flat;
     int64_t tiles_x, tiles_y;
+    // What lt_winograd_load_tiles applies: at first, transform_image.
+    void (*transform)(const float *window, int64_t tiles_x, int64_t tiles_y, struct lt_winograd_tiles out);
 };
 
 // Of channels, of filters, or of tiles, which are numbered along x, then y, then the batch.
