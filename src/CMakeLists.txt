@@ -5,6 +5,9 @@ add_library(lathe_options INTERFACE)
 target_include_directories(lathe_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 # Kernels ask for each fused multiply-add, so that results do not depend on what a compiler contracts.
 target_compile_options(lathe_options INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden)
+if(LATHE_SANITIZE OR LATHE_EMULATE_AVX512)
+  target_compile_definitions(lathe_options INTERFACE LT_UNSPECIALISED)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 if(LATHE_VULKAN)

@@ -7,8 +7,15 @@
 #include <string.h>
 
 #define LT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-// For code whose constant arguments must specialise it.
+// For code whose constant arguments must specialise it. Builds that only check it keep one copy: with a sanitizer's
+// tests in each of the copies, a kernel takes minutes to compile.
+#if defined(__OPTIMIZE__) && !defined(LT_UNSPECIALISED)
 #define LT_INLINE static inline __attribute__((always_inline))
+#define LT_UNROLL _Pragma("GCC unroll 36")
+#else
+#define LT_INLINE static inline
+#define LT_UNROLL
+#endif
 #define LT_CACHE_LINE 64
 
 static inline int64_t lt_min(int64_t a, int64_t b) {

@@ -17,8 +17,6 @@
 #include "base/half.h"
 #include "ggml.h"
 
-#define LT_UNROLL _Pragma("GCC unroll 36")
-
 #if defined(LT_COMPILE_AVX512)
 #include "cpu/simd/avx512.h"
 #elif defined(LT_COMPILE_AVX2)
