@@ -158,7 +158,7 @@ static void lower_add_rel_pos(struct lt_plan *plan, const struct ggml_tensor *no
     const int64_t side = node->src[1]->ne[0];
     const int64_t ne[] = {side, side, node->ne[1], node->ne[2]};
     struct lt_step step = {
-        .kind = LT_STEP_MAP, .dst = lt_view_of(node), .src = {lt_view_of(node->src[0])}, .program = {2}};
+        .kind = LT_STEP_MAP, .dst = lt_view_of(node), .src = {lt_view_of(node->src[0])}, .program = {.n_stages = 2}};
     lt_view_reshape(&step.dst, ne);
     lt_view_reshape(&step.src[0], ne);
     for (int axis = 0; axis < 2; axis++) {
