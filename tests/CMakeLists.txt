@@ -49,6 +49,16 @@ foreach(folder ops cpu vulkan host)
   endforeach()
 endforeach()
 
+file(GLOB headers ${PROJECT_SOURCE_DIR}/include/ggml*.h)
+add_custom_command(
+  OUTPUT builders.inc
+  COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}" -DOUTPUT=builders.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/list_builders.cmake
+  DEPENDS ${headers} list_builders.cmake
+  VERBATIM)
+add_custom_target(test_builder_list DEPENDS builders.inc)
+add_dependencies(test_wrong_arguments test_builder_list)
+target_include_directories(test_wrong_arguments PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 find_program(LATHE_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.tools/python/bin)
 if(LATHE_PYTHON AND TARGET lathe_command AND NOT CMAKE_CROSSCOMPILING)
   set(cli_environment LATHE=$<TARGET_FILE:lathe_command> LATHE_BUILD=${PROJECT_BINARY_DIR} ${lavapipe_driver})

@@ -1,0 +1,20 @@
+# Writes BUILDER(name, arguments...) to OUTPUT for each function in HEADERS that makes a tensor in a context, with
+# ANY(type) for each argument after the context. So no builder can be forgotten by the test of wrong arguments.
+set(lines "")
+foreach(header IN LISTS HEADERS)
+  file(READ ${header} text)
+  string(REGEX REPLACE "[ \n]+" " " text "${text}")
+  string(REGEX REPLACE "\\[[A-Z_0-9]*\\]" "@" text "${text}")
+  string(REGEX MATCHALL "GGML_API struct ggml_tensor \\* ?[a-z0-9_]+\\( ?struct ggml_context \\*ctx,[^)]*" builders
+               "${text}")
+  foreach(builder IN LISTS builders)
+    string(REGEX MATCH "([a-z0-9_]+)\\([^,]*(.*)" ignored "${builder}")
+    set(name ${CMAKE_MATCH_1})
+    string(REGEX REPLACE "([A-Za-z0-9_]+)@" "*\\1" parameters "${CMAKE_MATCH_2}")
+    string(REGEX REPLACE ", ([^,]*[ *])[A-Za-z0-9_]+" ", ANY(\\1)" arguments "${parameters}")
+    if(NOT name MATCHES "^ggml_(get_tensor|get_next_tensor|new_[if]32)$")
+      string(APPEND lines "BUILDER(${name}${arguments})\n")
+    endif()
+  endforeach()
+endforeach()
+file(WRITE ${OUTPUT} "${lines}")
