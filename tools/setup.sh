@@ -42,8 +42,10 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 install_from_system() {
     echo "Installing with the system's package manager: $*"
     if has apt-get; then
-        as_root apt-get update -qq
-        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+        [ -n "${lists_updated-}" ] || as_root apt-get update -qq
+        lists_updated=yes
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+            -o DPkg::Lock::Timeout=300 "$@" >/dev/null
     else
         brew install "$@"
     fi
@@ -93,8 +95,6 @@ needs_of_build() {
     need "has_header zlib.h" zlib zlib1g-dev
     need "has_header png.h" "libpng zlib" libpng-dev libpng
     need "has_header jpeglib.h" libjpeg-turbo libjpeg-dev jpeg-turbo
-    need "has_header cairo/cairo.h" cairo "libcairo2-dev fonts-dejavu-core" cairo
-    need "has_header csv.h" "" libcsv-dev libcsv
 }
 
 needs_of_test() {
@@ -146,6 +146,10 @@ finish_cross() {
 
 # The other checks need a compiler.
 need "has_header stdio.h" "" "gcc libc6-dev"
+install_needs
+# What the command links comes from the system, because an install must outlive this folder.
+need "has_header cairo/cairo.h" "" "libcairo2-dev fonts-dejavu-core" cairo
+need "has_header csv.h" "" libcsv-dev libcsv
 install_needs
 for group in "$@"; do "needs_of_$group"; done
 install_needs
