@@ -6,6 +6,7 @@ BUILD := build/release
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # `env` makes every version of make search the PATH above.
 CMAKE := env cmake
+CONFIGURE := $(CMAKE) --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 COMPILE := $(CMAKE) --build $(BUILD) --parallel $(JOBS)
 
 .PHONY: all run test install dist deb lint clean configure
@@ -16,7 +17,7 @@ all: configure
 
 configure:
 	@tools/setup.sh build
-	@$(CMAKE) --preset release --log-level=WARNING >/dev/null
+	@$(CONFIGURE)
 
 run: all
 	@$(BUILD)/bin/lathe devices
@@ -25,7 +26,7 @@ run: all
 
 test:
 	@tools/setup.sh build test
-	@$(CMAKE) --preset release --log-level=WARNING >/dev/null
+	@$(CONFIGURE)
 	@$(COMPILE)
 	@env ctest --preset release --parallel $(JOBS)
 
@@ -40,7 +41,7 @@ deb: all
 
 lint:
 	@tools/setup.sh build test lint
-	@$(CMAKE) --preset release --log-level=WARNING >/dev/null
+	@$(CONFIGURE)
 	@$(COMPILE) --target lathe
 	@tools/lint.sh $(BUILD)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given groups: build, test, lint, cross.
+# Installs what this machine lacks for the given groups: build, test, lint, cross, r.
 # Packages come from conda-forge into .tools/ where micromamba, mamba or conda exists, and otherwise from the system's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,6 +18,7 @@ has_glslc() { [ -d compiled-shaders ] || glslc --target-env=vulkan1.3 -o /dev/nu
 has_vulkan_headers() { compiles '#include <vulkan/vulkan.h>\n#if VK_HEADER_VERSION < 300\n#error\n#endif'; }
 has_cblas() { has_header cblas.h || has_header openblas/cblas.h; }
 has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }
+has_r_package() { Rscript --default-packages=NULL -e "find.package('$1')" >/dev/null 2>&1; }
 has_sanitizers() { compgen -G "$(clang -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.asan*" >/dev/null; }
 # An older lavapipe than conda-forge's lacks cooperative matrices.
 has_lavapipe() { compgen -G "$([ -n "$conda" ] && echo "$tools/env" || echo /usr)/share/vulkan/icd.d/lvp_icd*" >/dev/null; }
@@ -56,7 +57,7 @@ install_from_conda() {
     "$conda" "$([ -d "$tools/env/conda-meta" ] && echo install || echo create)" -y -q -p "$tools/env" \
         --override-channels -c conda-forge "$@" >/dev/null
     # Only what was asked for joins the PATH, and not what it brought along.
-    for program in cmake ctest cpack glslc spirv-val pkg-config; do
+    for program in cmake ctest cpack ninja glslc spirv-val pkg-config; do
         [ ! -x "$tools/env/bin/$program" ] || ln -sf "../env/bin/$program" "$tools/bin/"
     done
 }
@@ -100,12 +101,14 @@ needs_of_build() {
 needs_of_test() {
     need "has_header cmocka.h" cmocka libcmocka-dev cmocka
     need has_cblas openblas libopenblas-dev
+    need "has ninja" ninja ninja-build ninja
     need "has c++" "" g++
     need "has pkg-config" pkg-config pkgconf pkgconf
     need has_venv "" python3-venv python
     need has_lavapipe "mesa-lavapipe libvulkan-loader" "mesa-vulkan-drivers libvulkan1"
     need "has_file share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" vulkan-validation-layers \
         vulkan-validationlayers
+    need "has_file share/datasets/fashion-mnist" "" dataset-fashion-mnist
     need_module gguf gguf
 }
 
@@ -119,7 +122,6 @@ needs_of_lint() {
 }
 
 needs_of_cross() {
-    need "has ninja" "" ninja-build
     need "has git" "" git
     need "has file" "" file
     need "has dpkg-shlibdeps" "" dpkg-dev
@@ -129,6 +131,12 @@ needs_of_cross() {
     need "has qemu-aarch64" "" qemu-user
     need "has x86_64-w64-mingw32-gcc-posix" "" gcc-mingw-w64-x86-64-posix
     need_module ziglang "ziglang==0.14.*"
+}
+
+needs_of_r() {
+    need "has R" "" r-base-core r
+    need "has qpdf" "" qpdf qpdf
+    for package in testthat lintr uwot knitr markdown remotes; do need "has_r_package $package" "" "r-cran-$package"; done
 }
 
 finish_cross() {
