@@ -11,10 +11,15 @@
 static _Thread_local char last_error[LT_MESSAGE_SIZE];
 static _Atomic(ggml_abort_callback_t) abort_callback;
 
+// LT_EMBEDDED is for a host, such as R, that forbids any mention of stderr and abort.
 static void log_to_stderr(enum ggml_log_level level, const char *text, void *user_data) {
     (void)user_data;
     if (level != GGML_LOG_LEVEL_DEBUG) {
+#ifdef LT_EMBEDDED
+        (void)text;
+#else
         (void)fputs(text, stderr);
+#endif
     }
 }
 
@@ -76,6 +81,7 @@ ggml_abort_callback_t ggml_set_abort_callback(ggml_abort_callback_t callback) {
     return atomic_exchange(&abort_callback, callback);
 }
 
+#ifndef LT_EMBEDDED
 void ggml_abort(const char *file, int line, const char *fmt, ...) {
     char reason[LT_MESSAGE_SIZE];
     va_list arguments;
@@ -94,6 +100,7 @@ void ggml_abort(const char *file, int line, const char *fmt, ...) {
     }
     abort();
 }
+#endif
 
 const char *ggml_status_to_string(enum ggml_status status) {
     switch (status) {
