@@ -1,23 +1,11 @@
 // A tensor is an environment, as R code expects: id, data, grad, requires_grad, device and dtype.
 #include "autograd.h"
 
-#include <Rversion.h>
 #include <string.h>
 
 #include "tape.h"
 
 static SEXP settings, tensor_class;
-
-static SEXP field(SEXP environment, const char *name) {
-    SEXP value = Rf_findVarInFrame(environment, Rf_install(name));
-    return value == R_UnboundValue ? R_NilValue : value;
-}
-
-static void set_field(SEXP environment, const char *name, SEXP value) {
-    PROTECT(value);
-    Rf_defineVar(Rf_install(name), value, environment);
-    UNPROTECT(1);
-}
 
 static bool is_text(SEXP value, const char *text) {
     return Rf_isString(value) && XLENGTH(value) == 1 && strcmp(CHAR(STRING_ELT(value, 0)), text) == 0;
@@ -57,9 +45,7 @@ static SEXP new_tensor(SEXP data, SEXP device, SEXP dtype, bool requires_grad) {
     set_field(tensor, "device", device);
     set_field(tensor, "dtype", dtype);
     Rf_setAttrib(with_own_id(tensor), R_ClassSymbol, tensor_class);
-#if R_VERSION < R_Version(4, 3, 0)
-    SET_S4_OBJECT(tensor); // %*% has only S4 methods there
-#endif
+    Rf_asS4(tensor, TRUE, 0); // before R 4.3, %*% has only S4 methods
     UNPROTECT(1);
     return tensor;
 }
@@ -89,7 +75,8 @@ SEXP ag_new_tensor(SEXP data, SEXP device, SEXP dtype, SEXP requires_grad) {
     if (!is_text(dtype, "f32") && !is_text(dtype, "f16") && !is_text(dtype, "bf16")) {
         Rf_error("`dtype` must be \"f32\", \"f16\" or \"bf16\"");
     }
-    SEXP tensor = new_tensor(PROTECT(lazy_of(data, place_named(device), "data")), device, dtype, Rf_asLogical(requires_grad));
+    data = PROTECT(lazy_of(data, place_named(device), "data"));
+    SEXP tensor = new_tensor(data, device, dtype, Rf_asLogical(requires_grad));
     UNPROTECT(1);
     return tensor;
 }
@@ -196,6 +183,18 @@ SEXP ag_clear_tape(void) {
     return R_NilValue;
 }
 
+static void accumulate(SEXP environment, const char *name, SEXP gradient, SEXP device) {
+    if (Rf_isNull(field(environment, name))) {
+        set_field(environment, name, gradient);
+        return;
+    }
+    SEXP terms = PROTECT(Rf_allocVector(VECSXP, 2));
+    SET_VECTOR_ELT(terms, 0, field(environment, name));
+    SET_VECTOR_ELT(terms, 1, gradient);
+    set_field(environment, name, ag_want_soon(ag_op(PROTECT(Rf_mkString("add")), terms, R_NilValue, device)));
+    UNPROTECT(2);
+}
+
 SEXP ag_backward(SEXP loss) {
     if (!is_tensor(loss)) {
         Rf_error("backward() requires an ag_tensor");
@@ -208,5 +207,15 @@ SEXP ag_backward(SEXP loss) {
     if (entry == UNTRACKED) {
         Rf_error("`loss` has no gradient: compute it from an ag_param() inside the latest with_grad_tape()");
     }
-    return run_backward(entry);
+    SEXP found = PROTECT(run_backward(entry));
+    SEXP by_id = PROTECT(R_NewEnv(R_EmptyEnv, FALSE, 0));
+    for (int i = 0; i < LENGTH(VECTOR_ELT(found, 0)); i++) {
+        SEXP leaf = VECTOR_ELT(VECTOR_ELT(found, 0), i), gradient = VECTOR_ELT(VECTOR_ELT(found, 1), i);
+        // A parameter that changed while the tape ran is on it more than once.
+        accumulate(by_id, CHAR(STRING_ELT(PROTECT(ag_key(leaf)), 0)), gradient, field(leaf, "device"));
+        accumulate(leaf, "grad", gradient, field(leaf, "device"));
+        UNPROTECT(1);
+    }
+    UNPROTECT(2);
+    return by_id;
 }

@@ -18,4 +18,5 @@ SEXP ag_for_overwriting(SEXP array, SEXP device);
 // Computes a list of arrays as one graph for each device, and lets no interrupt leave that half done.
 SEXP ag_compute(SEXP arrays);
 SEXP ag_clear_tape(void);
+// Gives the gradients by id, and adds each to its tensor's `grad`.
 SEXP ag_backward(SEXP loss);

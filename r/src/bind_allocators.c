@@ -191,7 +191,8 @@ static SEXP place_graph(SEXP frame, bool reserve) {
     struct scheduler *scheduler = scheduler_argument(frame);
     const struct graph *graph = GRAPH(graph);
     const struct placement placement = claim_graph(ARGUMENT(sched), graph, reserve ? claim_placed_leaf : claim);
-    const bool done = (reserve ? ggml_backend_sched_reserve : ggml_backend_sched_alloc_graph)(scheduler->ggml, graph->ggml);
+    const bool done =
+        (reserve ? ggml_backend_sched_reserve : ggml_backend_sched_alloc_graph)(scheduler->ggml, graph->ggml);
     scheduler->placed_graph = done && !reserve ? graph->serial : 0;
     return settle(placement, done);
 }

@@ -11,13 +11,10 @@ const struct handle_kind backend_kind = {"back end", release_backend};
 const struct handle_kind device_kind = {"device", NULL};
 static const struct handle_kind family_kind = {"device family", NULL};
 
+// NULL stands for the best device.
 static SEXP opened(ggml_backend_dev_t device) {
-    if (!device) {
-        raise_failure();
-        Rf_error("there is no such device");
-    }
     SEXP handle = PROTECT(new_handle(&backend_kind, R_NilValue));
-    filled(handle, prepared(ggml_backend_dev_init(device, NULL)));
+    filled(handle, prepared(device ? ggml_backend_dev_init(device, NULL) : ggml_backend_init_best()));
     UNPROTECT(1);
     return handle;
 }
@@ -42,8 +39,8 @@ static SEXP family_device(SEXP frame, ggml_backend_reg_t family) {
 static SEXP device_properties(ggml_backend_dev_t device) {
     struct ggml_backend_dev_props props;
     ggml_backend_dev_get_props(device, &props);
-    SEXP result = PROTECT(Rf_mkNamed(
-        VECSXP, (const char *[]){"name", "description", "memory_free", "memory_total", "type", "device_id", "caps", ""}));
+    SEXP result = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"name", "description", "memory_free", "memory_total",
+                                                              "type", "device_id", "caps", ""}));
     SET_VECTOR_ELT(result, 0, text_result(props.name));
     SET_VECTOR_ELT(result, 1, text_result(props.description));
     SET_VECTOR_ELT(result, 2, NUMBER(props.memory_free));
@@ -64,7 +61,8 @@ static SEXP device_properties(ggml_backend_dev_t device) {
 static SEXP vulkan_capabilities(ggml_backend_dev_t device) {
     struct lathe_vulkan_info info = {0};
     lathe_vulkan_device_info(device, &info);
-    const struct lathe_matrix_shape shape = info.cooperative_matrix ? info.matrix_shapes[0] : (struct lathe_matrix_shape){0};
+    const struct lathe_matrix_shape shape =
+        info.cooperative_matrix ? info.matrix_shapes[0] : (struct lathe_matrix_shape){0};
     const struct {
         const char *name;
         SEXPTYPE type;
@@ -136,6 +134,7 @@ static SEXP computed(enum ggml_status status) {
     X(backend_reg_dev_count, NUMBER(ggml_backend_reg_dev_count(FAMILY(reg)))) \
     X(backend_reg_dev_get, family_device(frame, FAMILY(reg))) \
     X(backend_cpu_init, opened(ggml_backend_reg_dev_get(ggml_backend_cpu_reg(), 0))) \
+    X(backend_init_best, opened(NULL)) \
     X(backend_free, free_handle(frame, "backend", &backend_kind)) \
     X(backend_name, text_result(ggml_backend_name(BACKEND(backend)))) \
     X(backend_get_device, lasting_handle(&device_kind, ggml_backend_get_device(BACKEND(backend)))) \
@@ -147,7 +146,8 @@ static SEXP computed(enum ggml_status status) {
     X(vulkan_device_caps, vulkan_capabilities(vulkan_device(frame))) \
     X(vulkan_is_backend, Rf_ScalarLogical(ggml_backend_is_vk(BACKEND(backend)))) \
     X(vulkan_absence, text_result(lathe_vulkan_absence())) \
-    X(session_device, lasting_handle(&device_kind, ggml_backend_get_device(session_backend(place_named(ARGUMENT(device)))))) \
+    X(open_device, NOTHING((void)session_backend(place_named(ARGUMENT(device))))) \
+    X(has_fast_gpu, Rf_ScalarLogical(has_fast_gpu())) \
     X(set_n_threads, (set_session_threads(THREADS), COUNT(THREADS))) \
     X(get_n_threads, COUNT(session_threads())) \
     X(cpu_isa, text_result(lathe_cpu_isa())) \

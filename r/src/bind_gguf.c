@@ -64,7 +64,8 @@ static SEXP metadata_value(const struct gguf_context *gguf, int64_t key) {
             const char *text = is_array ? gguf_get_arr_str(gguf, key, i) : gguf_get_val_str(gguf, key);
             SET_STRING_ELT(values, i, Rf_mkCharCE(text, CE_UTF8));
         } else {
-            REAL(values)[i] = number_at(type, is_array ? gguf_get_arr_data(gguf, key) : gguf_get_val_data(gguf, key), i);
+            REAL(values)
+            [i] = number_at(type, is_array ? gguf_get_arr_data(gguf, key) : gguf_get_val_data(gguf, key), i);
         }
     }
     values = Rf_coerceVector(values, r_type_of(type));

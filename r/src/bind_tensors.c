@@ -91,6 +91,33 @@ static SEXP compute_on_cpu(SEXP frame) {
     return NOTHING(require_success(status));
 }
 
+static enum ggml_prec precision(SEXP frame) {
+    if (INT(prec) != GGML_PREC_DEFAULT && INT(prec) != GGML_PREC_F32) {
+        Rf_error("`prec` must be GGML_PREC_DEFAULT or GGML_PREC_F32");
+    }
+    return INT(prec);
+}
+
+static SEXP add_sinks(SEXP frame, void (*add)(struct ggml_tensor *, struct ggml_tensor *)) {
+    add(TENSOR(node), share_with(note_of(TENSOR(node))->context, TENSOR(sinks)));
+    return ARGUMENT(node);
+}
+
+static SEXP quantize(SEXP frame) {
+    const enum ggml_type type = TYPE(type);
+    SEXP values = ARGUMENT(src);
+    require_numbers(values, "src");
+    if ((double)SIZE(nrows) * (double)SIZE(n_per_row) != (double)XLENGTH(values) ||
+        SIZE(n_per_row) % ggml_blck_size(type) != 0) {
+        Rf_error("`src` must have `nrows` * `n_per_row` values, in rows that are a multiple of %d long",
+                 (int)ggml_blck_size(type));
+    }
+    SEXP bytes = PROTECT(Rf_allocVector(RAWSXP, (R_xlen_t)ggml_row_size(type, XLENGTH(values))));
+    encode(type, values, 0, XLENGTH(values), RAW(bytes));
+    UNPROTECT(1);
+    return bytes;
+}
+
 #define ASK(question) Rf_ScalarLogical(ggml_##question(TENSOR(tensor)))
 #define COMPARE(question) Rf_ScalarLogical(ggml_##question(TENSOR(a), TENSOR(b)))
 #define MARK(function) (ggml_##function(TENSOR(tensor)), ARGUMENT(tensor))
@@ -143,7 +170,12 @@ static SEXP compute_on_cpu(SEXP frame) {
     X(set_input, MARK(set_input)) \
     X(set_output, MARK(set_output)) \
     X(set_param, MARK(set_param)) \
-    X(mul_mat_set_prec, (ggml_mul_mat_set_prec(TENSOR(node), INT(prec)), ARGUMENT(node))) \
+    X(mul_mat_set_prec, (ggml_mul_mat_set_prec(TENSOR(node), precision(frame)), ARGUMENT(node))) \
+    X(flash_attn_ext_set_prec, (ggml_flash_attn_ext_set_prec(TENSOR(node), precision(frame)), ARGUMENT(node))) \
+    X(soft_max_add_sinks, add_sinks(frame, ggml_soft_max_add_sinks)) \
+    X(flash_attn_ext_add_sinks, add_sinks(frame, ggml_flash_attn_ext_add_sinks)) \
+    X(quantize_requires_imatrix, Rf_ScalarLogical(ggml_quantize_requires_imatrix(TYPE(type)))) \
+    X(quantize_chunk, quantize(frame)) \
     X(set_zero, NOTHING(ggml_set_zero(TENSOR(tensor)))) \
     X(tensor_copy, NOTHING(ggml_backend_tensor_copy(TENSOR(src), TENSOR(dst)))) \
     X(backend_tensor_set_data, set_data(frame)) \

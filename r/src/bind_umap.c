@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "numbers.h"
 #include "session.h"
 
 #define TILE 64
@@ -23,7 +24,7 @@ static bool report(const char *stage, float fraction, void *data) {
 }
 
 static bool is_given(SEXP frame, const char *name) {
-    return R_existsVarInFrame(frame, Rf_install(name)) && !Rf_isNull(argument(frame, name));
+    return !Rf_isNull(field(frame, name));
 }
 
 #define TAKE(name, AS) (params->name = is_given(frame, #name) ? AS(name) : params->name)
@@ -102,7 +103,7 @@ static struct lathe_matrix observations(SEXP frame, const struct job *job, const
 
 static SEXP distances(SEXP frame, const struct job *job) {
     const struct lathe_matrix data = observations(frame, job, "X");
-    SEXP result = PROTECT(Rf_allocVector(REALSXP, data.rows * (data.rows - 1) / 2));
+    SEXP result = PROTECT(new_reals(data.rows * (data.rows - 1) / 2));
     if (XLENGTH(result) > 0) {
         require_success(lathe_condensed_distances(job->backend, &data, &job->params, REAL(result)));
     }
@@ -157,6 +158,9 @@ static SEXP fuzzy_graph(SEXP frame, const struct job *job) {
 // The start that the frame gives, or room for one.
 static float *embedding_for(SEXP frame, int64_t rows) {
     if (is_given(frame, "start")) {
+        if (Rf_ncols(ARGUMENT(start)) != INT(n_components)) {
+            Rf_error("`init` must have `n_components` columns");
+        }
         return (float *)by_rows(ARGUMENT(start), NULL).data;
     }
     return (float *)R_alloc(rows * whole_argument(frame, "n_components", 1, LATHE_MAX_COMPONENTS), sizeof(float));
@@ -191,6 +195,7 @@ static SEXP embed_more(SEXP frame, const struct job *job) {
 
 // clang-format off
 #define UMAP_BINDINGS(X) \
+    X(require_finite, NOTHING(refuse_unfit(ARGUMENT(x), TEXT(name), 0))) \
     X(dist, distances(frame, new_job(frame))) \
     X(knn, neighbors(frame, new_job(frame))) \
     X(umap_graph, fuzzy_graph(frame, new_job(frame))) \

@@ -10,6 +10,16 @@ SEXP argument(SEXP frame, const char *name) {
     return Rf_eval(Rf_install(name), frame);
 }
 
+SEXP field(SEXP environment, const char *name) {
+    return R_existsVarInFrame(environment, Rf_install(name)) ? argument(environment, name) : R_NilValue;
+}
+
+void set_field(SEXP environment, const char *name, SEXP value) {
+    PROTECT(value);
+    Rf_defineVar(Rf_install(name), value, environment);
+    UNPROTECT(1);
+}
+
 static bool is_number(SEXP value) {
     return (TYPEOF(value) == REALSXP || TYPEOF(value) == INTSXP) && !Rf_isFactor(value);
 }

@@ -25,8 +25,12 @@ struct binding {
 #define LIST_BINDING(name, ...) {#name, call_##name},
 #define DEFINE_BINDINGS(table, TABLE, DEFINE) TABLE(DEFINE) const struct binding table[] = {TABLE(LIST_BINDING){0}}
 
-extern const struct binding op_bindings[], tensor_bindings[], backend_bindings[], allocator_bindings[],
-    gguf_bindings[], matrix_bindings[], umap_bindings[];
+extern const struct binding op_bindings[], tensor_bindings[], backend_bindings[], allocator_bindings[], gguf_bindings[],
+    umap_bindings[];
+
+// A variable of an environment, or NULL.
+SEXP field(SEXP environment, const char *name);
+void set_field(SEXP environment, const char *name, SEXP value);
 
 // Arguments. Each of these raises an R error for a value that does not fit.
 

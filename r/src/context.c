@@ -102,9 +102,8 @@ SEXP new_context(size_t size, bool no_alloc) {
     SEXP handle = PROTECT(new_handle(&context_kind, R_NilValue));
     start_life(handle);
     struct context *context = R_Calloc(1, struct context);
-    *context = (struct context){.ggml = ggml_init((struct ggml_init_params){size, NULL, no_alloc}),
-                                .handle = handle,
-                                .next = live_contexts};
+    *context = (struct context){
+        .ggml = ggml_init((struct ggml_init_params){size, NULL, no_alloc}), .handle = handle, .next = live_contexts};
     if (live_contexts) {
         live_contexts->previous = context;
     }

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "autograd.h"
+#include "base/os.h"
 #include "lazy.h"
+#include "matrices.h"
 
 // R code that ran later, as a lazy argument, could free what C has already taken from an earlier one.
 static void force_arguments(SEXP frame) {
@@ -14,8 +16,8 @@ static void force_arguments(SEXP frame) {
 }
 
 static SEXP bound(SEXP name, SEXP frame) {
-    static const struct binding *const tables[] = {op_bindings,   tensor_bindings, backend_bindings, allocator_bindings,
-                                                   gguf_bindings, matrix_bindings, umap_bindings};
+    static const struct binding *const tables[] = {op_bindings,        tensor_bindings, backend_bindings,
+                                                   allocator_bindings, gguf_bindings,   umap_bindings};
     const char *wanted = CHAR(Rf_asChar(name));
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
         for (const struct binding *binding = tables[i]; binding->name; binding++) {
@@ -38,14 +40,24 @@ static SEXP bound(SEXP name, SEXP frame) {
 attribute_visible void R_init_lathe(DllInfo *library);
 
 void R_init_lathe(DllInfo *library) {
-    static const R_CallMethodDef entries[] = {
-        ENTRY(bound, 2),      ENTRY(ag_start, 1),      ENTRY(ag_new_tensor, 4), ENTRY(ag_key, 1),
-        ENTRY(ag_value, 3),   ENTRY(ag_indices, 2),    ENTRY(ag_op, 4),         ENTRY(ag_want_soon, 1),
-        ENTRY(ag_compute, 1), ENTRY(ag_clear_tape, 0), ENTRY(ag_backward, 1),   ENTRY(ag_for_overwriting, 2),
-        {NULL, NULL, 0}};
+    static const R_CallMethodDef entries[] = {ENTRY(bound, 2),
+                                              ENTRY(product, 5),
+                                              ENTRY(ag_start, 1),
+                                              ENTRY(ag_new_tensor, 4),
+                                              ENTRY(ag_key, 1),
+                                              ENTRY(ag_value, 3),
+                                              ENTRY(ag_indices, 2),
+                                              ENTRY(ag_op, 4),
+                                              ENTRY(ag_want_soon, 1),
+                                              ENTRY(ag_compute, 1),
+                                              ENTRY(ag_clear_tape, 0),
+                                              ENTRY(ag_backward, 1),
+                                              ENTRY(ag_for_overwriting, 2),
+                                              {NULL, NULL, 0}};
     R_registerRoutines(library, NULL, entries, NULL, NULL);
     R_useDynamicSymbols(library, FALSE);
     R_forceSymbols(library, TRUE);
+    (void)lt_fork_count(); // counting starts with the first call
     start_calls();
     start_lazy_arrays(library);
 }

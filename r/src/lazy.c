@@ -96,11 +96,10 @@ SEXP as_lazy(SEXP numbers, enum place place, enum ggml_type type, const char *na
     if (rank_of(numbers) > GGML_MAX_DIMS) {
         Rf_error("`%s` may have at most %d dimensions", name, GGML_MAX_DIMS);
     }
-    if (!allow_missing) {
-        refuse_missing(numbers, name);
-    }
     SEXP lazy = PROTECT(new_lazy(place));
-    fill_from_vector(value_of(lazy), numbers, type);
+    if (!fill_from_vector(value_of(lazy), numbers, type)) {
+        refuse_unfit(numbers, name, ALLOW_INFINITE | (allow_missing ? ALLOW_MISSING : 0));
+    }
     set_dims(lazy, rank_of(numbers));
     if (rank_of(numbers) >= 2) {
         Rf_setAttrib(lazy, R_DimNamesSymbol, Rf_getAttrib(numbers, R_DimNamesSymbol));

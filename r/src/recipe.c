@@ -171,7 +171,7 @@ static struct ggml_tensor *split_heads(struct ggml_context *ctx, struct ggml_ten
     return ggml_permute(ctx, shaped(ctx, x, x->ne[0] / heads, heads, x->ne[1], x->ne[2]), 0, 2, 1, 3);
 }
 
-// Inputs: queries, keys, values and perhaps a dropout mask. Parameters: the heads, and whether it is causal.
+// Inputs: queries, keys, values and perhaps a dropout mask. Parameters: the heads, whether causal, the scale.
 static struct ggml_tensor *attention(const struct ingredients *given) {
     struct ggml_context *ctx = given->ctx;
     const int heads = int_param(given, 0);
@@ -179,7 +179,7 @@ static struct ggml_tensor *attention(const struct ingredients *given) {
                 "there must be as many keys as values");
     struct ggml_tensor *q = split_heads(ctx, given->in[0], heads);
     struct ggml_tensor *scores = marked(given, ggml_mul_mat(ctx, split_heads(ctx, given->in[1], heads), q));
-    scores = ggml_scale(ctx, scores, 1 / sqrtf((float)q->ne[0]));
+    scores = ggml_scale(ctx, scores, param(given, 2));
     struct ggml_tensor *shares = ggml_soft_max(ctx, int_param(given, 1) ? ggml_diag_mask_inf(ctx, scores, 0) : scores);
     shares = given->in[3] ? ggml_mul(ctx, shares, given->in[3]) : shares;
     struct ggml_tensor *v = ggml_transpose(ctx, split_heads(ctx, given->in[2], heads));

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/os.h"
+
 static ggml_backend_t backends[N_PLACES];
 static int threads;
 
@@ -24,6 +26,15 @@ void set_session_threads(int n_threads) {
     }
 }
 
+void run_tasks(int64_t n_tasks, lt_task_fn task, void *job) {
+    static struct lt_pool *pool;
+    if (!pool) {
+        pool = lt_pool_new();
+        require_success(pool ? GGML_STATUS_SUCCESS : GGML_STATUS_ALLOC_FAILED);
+    }
+    lt_pool_run(pool, (int)lt_min(session_threads(), lathe_cpu_cores()), n_tasks, task, job);
+}
+
 void set_interruptible(ggml_backend_t backend, bool interruptible) {
     ggml_backend_reg_t family = ggml_backend_dev_backend_reg(ggml_backend_get_device(backend));
     void *address = ggml_backend_reg_get_proc_address(family, "ggml_backend_set_abort_callback");
@@ -42,6 +53,12 @@ ggml_backend_t prepared(ggml_backend_t backend) {
         set_interruptible(backend, true);
     }
     return backend;
+}
+
+// The workers of mclapply would each open the device anew, or find it opened by their parent and out of reach.
+bool has_fast_gpu(void) {
+    return lt_fork_count() == 0 && (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_GPU) ||
+                                    ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_IGPU));
 }
 
 static ggml_backend_t open_gpu(void) {

@@ -40,18 +40,17 @@ static struct entry *add_entry(SEXP tensor, SEXP data) {
     if (n_entries == capacity) {
         grow();
     }
-    Rf_defineVar(Rf_install(".entry"), PROTECT(Rf_ScalarInteger(n_entries)), tensor);
-    UNPROTECT(1);
+    set_field(tensor, ".entry", Rf_ScalarInteger(n_entries));
     SET_VECTOR_ELT(tensors, n_entries, tensor);
     entries[n_entries] = (struct entry){.value = retained(value_of(data)), .rank = rank_of(data)};
     return &entries[n_entries++];
 }
 
 int find_entry(SEXP tensor, SEXP data) {
-    SEXP claimed = Rf_findVarInFrame(tensor, Rf_install(".entry"));
+    SEXP claimed = field(tensor, ".entry");
     const int index = TYPEOF(claimed) == INTSXP ? Rf_asInteger(claimed) : UNTRACKED;
-    const bool holds =
-        index >= 0 && index < n_entries && VECTOR_ELT(tensors, index) == tensor && entries[index].value == value_of(data);
+    const bool holds = index >= 0 && index < n_entries && VECTOR_ELT(tensors, index) == tensor &&
+                       entries[index].value == value_of(data);
     return holds ? index : UNTRACKED;
 }
 

@@ -71,7 +71,7 @@ void fill_shape(struct value *value, const struct ggml_tensor *tensor) {
     value->bulk = (double)ggml_nelements(tensor) * sizeof(float);
 }
 
-void fill_from_vector(struct value *value, SEXP numbers, enum ggml_type type) {
+bool fill_from_vector(struct value *value, SEXP numbers, enum ggml_type type) {
     collect_if_due();
     SEXP dims = Rf_getAttrib(numbers, R_DimSymbol);
     int64_t ne[GGML_MAX_DIMS] = {XLENGTH(numbers), 1, 1, 1};
@@ -81,8 +81,9 @@ void fill_from_vector(struct value *value, SEXP numbers, enum ggml_type type) {
     // A copy, as reading the numbers may compute another value.
     struct ggml_tensor tensor = *ggml_new_tensor(scratch_context(), type, GGML_MAX_DIMS, ne);
     fill_shape(value, &tensor);
-    write_elements(placed(&tensor, value, value->place), numbers, 0);
+    const bool finite = write_elements(placed(&tensor, value, value->place), numbers, 0);
     value->filled[value->place] = true;
+    return finite;
 }
 
 struct ggml_tensor *apply_formula(struct ggml_context *ctx, const struct formula *formula,

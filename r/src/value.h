@@ -38,8 +38,8 @@ struct value *retained(struct value *value);
 void release_value(struct value *value);
 void release_formula(struct formula *formula);
 
-// These complete a value that is all zeros but for its references and place.
-void fill_from_vector(struct value *value, SEXP numbers, enum ggml_type type);
+// These complete a value that is all zeros but for its references and place. The first returns as write_elements.
+bool fill_from_vector(struct value *value, SEXP numbers, enum ggml_type type);
 void fill_from_formula(struct value *value, const struct formula *formula);
 // Computes a value now if the formulas behind it have grown too many, or hold on to too much.
 void limit_laziness(struct value *value, bool on_tape);

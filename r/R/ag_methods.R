@@ -1,0 +1,77 @@
+# R's own generics on tensors.
+
+dim.ag_tensor <- function(x) dim(.subset2(x, "data")) %||% c(length(x$data), 1L)
+as.array.ag_tensor <- function(x, ...) array(x$data, dim(x), dimnames(x$data))
+as.matrix.ag_tensor <- function(x, ...) as.matrix(as.array(x))
+as.double.ag_tensor <- function(x, ...) as.double(x$data)
+t.ag_tensor <- function(x) ag_transpose(x)
+
+mean.ag_tensor <- function(x, ...) {
+  if (...length() > 0L) refuse("mean() of a tensor takes no other argument")
+  ag_mean(x)
+}
+
+aperm.ag_tensor <- function(a, perm = rev(seq_along(dim(a))), ...) {
+  if (!identical(sort(as.integer(perm)), seq_along(dim(a)))) refuse("`perm` must order the tensor's dimensions")
+  .Call(C_ag_op, "permute", list(a), order(perm) - 1, NULL)
+}
+
+`[.ag_tensor` <- function(x, i, j, drop = FALSE) {
+  if (nargs() - (!missing(drop)) != 3L || length(dim(x)) != 2L || drop) {
+    refuse("a tensor is indexed as a matrix, x[i, j], and stays one; as.array(x) allows any index")
+  }
+  picked <- function(tensor, index) {
+    pick_columns(tensor, as_indices(seq_len(ncol(tensor))[index] - 1L, ncol(tensor), "the subscript"))
+  }
+  if (!missing(j)) x <- picked(x, j)
+  if (missing(i)) x else t(picked(t(x), i))
+}
+
+undefined_for_tensors <- function(name) refuse("`%s` is not defined for tensors; use as.matrix() first", name)
+
+Ops.ag_tensor <- function(e1, e2) {
+  operator <- .Generic # nolint: object_usage_linter.
+  if (missing(e2)) return(switch(operator, "+" = e1, "-" = ag_scale(e1, -1), undefined_for_tensors(operator)))
+  values <- function(x) if (is_tensor(x)) x$data else x
+  switch(operator,
+    "+" = ag_add(e1, e2),
+    "-" = ag_sub(e1, e2),
+    "*" = ag_mul(e1, e2),
+    "/" = ag_div(e1, e2),
+    "^" = if (is_tensor(e2) || length(e2) != 1L) exp(e2 * log(e1)) else ag_pow(e1, e2),
+    "==" = , "!=" = , "<" = , "<=" = , ">" = , ">=" = get(operator)(values(e1), values(e2)),
+    undefined_for_tensors(operator)
+  )
+}
+
+Math.ag_tensor <- function(x, ...) {
+  name <- .Generic # nolint: object_usage_linter.
+  base <- switch(name, log2 = 2, log10 = 10, log = if (...length() > 0L) ..1)
+  if (!is.null(base)) return(ag_scale(ag_log(x), 1 / log(base)))
+  if (!name %in% c("abs", "sqrt", "exp", "expm1", "log", "sin", "cos", "tanh")) undefined_for_tensors(name)
+  .Call(C_ag_op, name, list(x), NULL, NULL)
+}
+
+Summary.ag_tensor <- function(..., na.rm = FALSE) { # nolint: object_name_linter.
+  name <- .Generic # nolint: object_usage_linter.
+  if (name != "sum" || na.rm) undefined_for_tensors(if (na.rm) "na.rm" else name)
+  Reduce(ag_add, lapply(list(...), ag_sum))
+}
+
+print.ag_tensor <- function(x, ...) {
+  notes <- c(if (x$device == "gpu") "[gpu]", if (x$dtype != "f32") sprintf("[%s]", x$dtype),
+             if (x$requires_grad) "(requires_grad)")
+  cat(paste(c(sprintf("ag_tensor [%s]", paste(dim(x), collapse = "x")), notes), collapse = " "), "\n", sep = "")
+  print(x$data, ...)
+  if (!is.null(x$grad)) {
+    cat("  grad:\n")
+    print(x$grad, ...)
+  }
+  invisible(x)
+}
+
+setOldClass("ag_tensor")
+setMethod("show", "ag_tensor", function(object) print.ag_tensor(object))
+setMethod("%*%", c("ag_tensor", "ag_tensor"), function(x, y) ag_matmul(x, y))
+setMethod("%*%", c("ag_tensor", "ANY"), function(x, y) ag_matmul(x, y))
+setMethod("%*%", c("ANY", "ag_tensor"), function(x, y) ag_matmul(if (is.null(dim(x))) t(x) else x, y))

@@ -1,0 +1,53 @@
+# Checks of the arguments that R code uses itself. Each returns the value, and names the argument in its error.
+
+`%||%` <- function(a, b) if (is.null(a)) b else a
+
+refuse <- function(...) stop(sprintf(...), call. = FALSE)
+
+as_number <- function(x, least = -Inf, most = Inf, name = deparse(substitute(x))) {
+  if (!is.numeric(x) || length(x) != 1L || is.na(x)) refuse("`%s` must be one number", name)
+  if (x < least || x > most) refuse("`%s` must be from %g to %g, not %g", name, least, most, x)
+  as.double(x)
+}
+
+as_whole <- function(x, least = 1, most = .Machine$integer.max, name = deparse(substitute(x))) {
+  if (as_number(x, least, most, name) != round(x)) refuse("`%s` must be a whole number, not %g", name, x)
+  as.integer(x)
+}
+
+# From 0 up to, but not including, 1.
+as_share <- function(x, name = deparse(substitute(x))) {
+  if (as_number(x, 0, 1, name) == 1) refuse("`%s` must be less than 1", name)
+  as.double(x)
+}
+
+as_flag <- function(x, name = deparse(substitute(x))) {
+  if (!isTRUE(x) && !isFALSE(x)) refuse("`%s` must be TRUE or FALSE", name)
+  x
+}
+
+# One whole number for both axes of an image, or one for each.
+as_pair <- function(x, least = 1, name = deparse(substitute(x))) {
+  if (!is.numeric(x) || !length(x) %in% 1:2) refuse("`%s` must be one or two numbers", name)
+  vapply(rep_len(x, 2L), as_whole, 0L, least = least, name = name)
+}
+
+as_numeric_matrix <- function(x, name = deparse(substitute(x))) {
+  force(name)
+  if (is.data.frame(x)) {
+    other <- names(x)[!vapply(x, function(column) is.numeric(column) || is.logical(column), NA)]
+    if (length(other) > 0L) refuse("column `%s` of `%s` is not numeric", other[[1L]], name)
+  }
+  if (is.null(x) || is.factor(x) || inherits(x, "dist") || length(dim(x)) > 2L) {
+    refuse("`%s` must be a numeric matrix, data frame or vector, not of class %s", name, class(x)[[1L]])
+  }
+  x <- as.matrix(x)
+  if (!is.numeric(x) && !is.logical(x)) refuse("`%s` must be numeric, not %s", name, typeof(x))
+  x
+}
+
+# "auto" takes a GPU only for work, in multiply-adds, that outweighs opening it and copying to it.
+chosen_device <- function(device, work) {
+  device <- match.arg(device, c("auto", "cpu", "gpu"))
+  if (device != "auto") device else if (work >= 1e10 && call_library("has_fast_gpu")) "gpu" else "cpu"
+}

@@ -1,0 +1,55 @@
+# Views
+
+ggml_reshape <- binary_op("reshape")
+ggml_reshape_1d <- function(ctx, a, ne0) .Call(C_bound, "reshape_1d", environment())
+ggml_reshape_2d <- function(ctx, a, ne0, ne1) .Call(C_bound, "reshape_2d", environment())
+ggml_reshape_3d <- function(ctx, a, ne0, ne1, ne2) .Call(C_bound, "reshape_3d", environment())
+ggml_reshape_4d <- function(ctx, a, ne0, ne1, ne2, ne3) .Call(C_bound, "reshape_4d", environment())
+ggml_view_1d <- function(ctx, a, ne0, offset = 0) .Call(C_bound, "view_1d", environment())
+ggml_view_2d <- function(ctx, a, ne0, ne1, nb1, offset = 0) .Call(C_bound, "view_2d", environment())
+ggml_view_3d <- function(ctx, a, ne0, ne1, ne2, nb1, nb2, offset = 0) .Call(C_bound, "view_3d", environment())
+ggml_view_4d <- function(ctx, a, ne0, ne1, ne2, ne3, nb1, nb2, nb3, offset = 0) .Call(C_bound, "view_4d", environment())
+ggml_permute <- function(ctx, a, axis0, axis1, axis2, axis3) .Call(C_bound, "permute", environment())
+ggml_transpose <- unary_op("transpose")
+
+# Copies
+
+ggml_cpy <- binary_op("cpy")
+ggml_cast <- function(ctx, a, type) .Call(C_bound, "cast", environment())
+ggml_dup <- unary_op("dup")
+ggml_cont <- unary_op("cont")
+ggml_cont_1d <- function(ctx, a, ne0) .Call(C_bound, "cont_1d", environment())
+ggml_cont_2d <- function(ctx, a, ne0, ne1) .Call(C_bound, "cont_2d", environment())
+ggml_cont_3d <- function(ctx, a, ne0, ne1, ne2) .Call(C_bound, "cont_3d", environment())
+ggml_cont_4d <- function(ctx, a, ne0, ne1, ne2, ne3) .Call(C_bound, "cont_4d", environment())
+ggml_repeat <- binary_op("repeat")
+ggml_repeat_4d <- function(ctx, a, ne0, ne1, ne2, ne3) .Call(C_bound, "repeat_4d", environment())
+ggml_concat <- function(ctx, a, b, dim = 0) .Call(C_bound, "concat", environment())
+ggml_acc <- function(ctx, a, b, nb1, nb2, nb3, offset) .Call(C_bound, "acc", environment())
+ggml_acc_inplace <- function(ctx, a, b, nb1, nb2, nb3, offset) .Call(C_bound, "acc_inplace", environment())
+ggml_set <- function(ctx, a, b, nb1, nb2, nb3, offset) .Call(C_bound, "set", environment())
+ggml_set_inplace <- function(ctx, a, b, nb1, nb2, nb3, offset) .Call(C_bound, "set_inplace", environment())
+ggml_set_1d <- function(ctx, a, b, offset) .Call(C_bound, "set_1d", environment())
+ggml_set_1d_inplace <- function(ctx, a, b, offset) .Call(C_bound, "set_1d_inplace", environment())
+ggml_set_2d <- function(ctx, a, b, nb1, offset) .Call(C_bound, "set_2d", environment())
+ggml_set_2d_inplace <- function(ctx, a, b, nb1, offset) .Call(C_bound, "set_2d_inplace", environment())
+ggml_arange <- function(ctx, start, stop, step = 1) .Call(C_bound, "arange", environment())
+
+# Padding, masking and resizing
+
+ggml_pad <- function(ctx, a, p0 = 0L, p1 = 0L, p2 = 0L, p3 = 0L) .Call(C_bound, "pad", environment())
+ggml_pad_circular <- function(ctx, a, p0 = 0L, p1 = 0L, p2 = 0L, p3 = 0L) .Call(C_bound, "pad_circular", environment())
+ggml_pad_ext <- function(ctx, a, lp0, rp0, lp1, rp1, lp2, rp2, lp3, rp3) .Call(C_bound, "pad_ext", environment())
+ggml_pad_ext_circular <- function(ctx, a, lp0, rp0, lp1, rp1, lp2, rp2, lp3, rp3) {
+  .Call(C_bound, "pad_ext_circular", environment())
+}
+ggml_diag_mask_inf <- function(ctx, a, n_past) .Call(C_bound, "diag_mask_inf", environment())
+ggml_diag_mask_inf_inplace <- function(ctx, a, n_past) .Call(C_bound, "diag_mask_inf_inplace", environment())
+ggml_diag_mask_zero <- function(ctx, a, n_past) .Call(C_bound, "diag_mask_zero", environment())
+ggml_diag_mask_zero_inplace <- function(ctx, a, n_past) .Call(C_bound, "diag_mask_zero_inplace", environment())
+ggml_interpolate <- function(ctx, a, ne0, ne1, ne2, ne3, mode) .Call(C_bound, "interpolate", environment())
+ggml_upscale <- function(ctx, a, scale_factor, mode = 0L) .Call(C_bound, "upscale", environment())
+ggml_pad_reflect_1d <- function(ctx, a, p0, p1) .Call(C_bound, "pad_reflect_1d", environment())
+ggml_roll <- function(ctx, a, shift0 = 0L, shift1 = 0L, shift2 = 0L, shift3 = 0L) .Call(C_bound, "roll", environment())
+ggml_win_part <- function(ctx, a, w) .Call(C_bound, "win_part", environment())
+ggml_win_unpart <- function(ctx, a, w0, h0, w) .Call(C_bound, "win_unpart", environment())
