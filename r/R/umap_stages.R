@@ -41,11 +41,12 @@ lathe_umap_layout <- function(graph, init = "spectral", a = NULL, b = NULL, n_ep
     refuse("`graph` must have `from`, `to` and `weight`, all of one length")
   }
   require_curve(a, b)
-  start <- if (!identical(init, "spectral")) as_observations(init)
+  start <- if (!is.character(init)) as_observations(init)
+  is_random <- is.null(start) && match.arg(init, c("spectral", "random")) == "random"
   count <- nrow(start) %||% max(graph$from, graph$to, 1, na.rm = TRUE)
   embedding <- run_stage(
     "umap_layout", verbose, from = as_vertices(graph$from, count, "from"), to = as_vertices(graph$to, count, "to"),
-    weight = as_observations(graph$weight, "weight"), n_vertices = count, start = start,
+    weight = as_observations(graph$weight, "weight"), n_vertices = count, start = start, init = as.integer(is_random),
     n_components = n_components %||% ncol(start) %||% 2L, a = a, b = b, min_dist = min_dist, spread = spread,
     n_epochs = n_epochs, learning_rate = learning_rate, repulsion_strength = repulsion_strength,
     negative_sample_rate = negative_sample_rate, seed = seed_or_random(seed),

@@ -124,9 +124,9 @@ static int64_t *shape_argument(SEXP frame, const char *name, int64_t ne[GGML_MAX
     X(flash_attn_ext, IN(q), IN(k), IN(v), OPTIONAL_IN(mask), FLOAT(scale), FLOAT(max_bias), FLOAT(logit_softcap)) \
     BOTH(X, rope, IN(a), IN(b), INT(n_dims), INT(mode)) \
     BOTH(X, rope_ext, IN(a), IN(b), OPTIONAL_IN(c), INT(n_dims), INT(mode), YARN) \
-    BOTH(X, rope_multi, IN(a), IN(b), OPTIONAL_IN(c), INT(n_dims), SECTIONS, INT(mode), YARN) \
+    BOTH(X, rope_multi, IN(a), IN(b), OPTIONAL_IN(c), INT(n_dims), SECTIONS(sections), INT(mode), YARN) \
     X(rope_ext_back, IN(a), IN(b), OPTIONAL_IN(c), INT(n_dims), INT(mode), YARN) \
-    X(rope_multi_back, IN(a), IN(b), OPTIONAL_IN(c), INT(n_dims), SECTIONS, INT(mode), YARN) \
+    X(rope_multi_back, IN(a), IN(b), OPTIONAL_IN(c), INT(n_dims), SECTIONS(sections), INT(mode), YARN) \
     X(timestep_embedding, IN(timesteps), INT(dim), INT(max_period)) \
     X(get_rel_pos, IN(a), INT(qh), INT(kh)) \
     BOTH(X, add_rel_pos, IN(a), IN(pw), IN(ph)) \

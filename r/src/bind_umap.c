@@ -2,10 +2,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "numbers.h"
 #include "session.h"
 
 #define TILE 64
+#define RANDOM_EXTENT 10
 #define REPORT_INTERVAL_MS 1000
 
 struct job {
@@ -27,7 +29,7 @@ static bool is_given(SEXP frame, const char *name) {
     return !Rf_isNull(field(frame, name));
 }
 
-#define TAKE(name, AS) (params->name = is_given(frame, #name) ? AS(name) : params->name)
+#define TAKE(name, AS) (is_given(frame, #name) ? (void)(params->name = AS(name)) : (void)0)
 
 static struct job *new_job(SEXP frame) {
     struct job *job = (struct job *)R_alloc(1, sizeof *job);
@@ -171,7 +173,12 @@ static SEXP layout(SEXP frame, const struct job *job) {
     const struct lathe_graph graph = {SIZE(n_vertices), XLENGTH(ARGUMENT(from)), INTEGER(ARGUMENT(from)),
                                       INTEGER(ARGUMENT(to)), (float *)by_rows(ARGUMENT(weight), NULL).data};
     float *embedding = embedding_for(frame, graph.n_vertices);
-    if (!is_given(frame, "start")) {
+    if (job->params.init == LATHE_UMAP_INIT_RANDOM) {
+        struct lt_random random = {~job->params.seed};
+        for (int64_t i = 0; i < graph.n_vertices * job->params.n_components; i++) {
+            embedding[i] = RANDOM_EXTENT * lt_random_unit(&random);
+        }
+    } else if (!is_given(frame, "start")) {
         require_success(lathe_umap_spectral(job->backend, &graph, NULL, &job->params, embedding));
     }
     require_success(lathe_umap_layout(job->backend, &graph, &job->params, embedding));

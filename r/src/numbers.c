@@ -1,5 +1,6 @@
 #include "numbers.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdatomic.h>
 
@@ -212,7 +213,7 @@ void refuse_unfit(SEXP values, const char *name, enum finiteness allowed) {
     const double *reals = REAL_RO(PROTECT(Rf_coerceVector(values, REALSXP)));
     const R_xlen_t count = XLENGTH(values);
     for (R_xlen_t i = 0; i < count; i++) {
-        const char *fault = fault_of(reals[i], allowed);
+        const char *fault = fabs(reals[i]) <= FLT_MAX ? NULL : fault_of(reals[i], allowed);
         if (!fault) {
             continue;
         }
