@@ -70,8 +70,4 @@ print.ag_tensor <- function(x, ...) {
   invisible(x)
 }
 
-setOldClass("ag_tensor")
-setMethod("show", "ag_tensor", function(object) print.ag_tensor(object))
-setMethod("%*%", c("ag_tensor", "ag_tensor"), function(x, y) ag_matmul(x, y))
-setMethod("%*%", c("ag_tensor", "ANY"), function(x, y) ag_matmul(x, y))
-setMethod("%*%", c("ANY", "ag_tensor"), function(x, y) ag_matmul(if (is.null(dim(x))) t(x) else x, y))
+tensor_product <- function(x, y) ag_matmul(if (is.null(dim(x)) && length(x) == nrow(y)) t(x) else x, y)

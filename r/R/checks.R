@@ -5,7 +5,7 @@
 refuse <- function(...) stop(sprintf(...), call. = FALSE)
 
 as_number <- function(x, least = -Inf, most = Inf, name = deparse(substitute(x))) {
-  if (!is.numeric(x) || length(x) != 1L || is.na(x)) refuse("`%s` must be one number", name)
+  if (!is.numeric(x) || length(x) != 1L || is.na(x)) refuse("`%s` must be a single number", name)
   if (x < least || x > most) refuse("`%s` must be from %g to %g, not %g", name, least, most, x)
   as.double(x)
 }

@@ -7,7 +7,7 @@ gguf_load <- function(path, meta_only = FALSE) {
             class = "gguf")
 }
 
-file_of <- function(x) if (inherits(x, "gguf")) x$ptr else refuse("`x` must be a gguf object, as gguf_load() gives")
+file_of <- function(x) if (inherits(x, "gguf")) x$ptr else refuse("Expected a gguf object from gguf_load()")
 
 gguf_metadata <- function(x) call_library("gguf_metadata", x = file_of(x))
 gguf_tensor_names <- function(x) call_library("gguf_tensor_names", x = file_of(x))
@@ -16,7 +16,7 @@ gguf_free <- function(x) invisible(call_library("gguf_free", x = file_of(x)))
 
 gguf_tensor_data <- function(x, name) {
   shape <- gguf_tensor_info(x, name)$shape
-  if (x$meta_only) refuse("the file was loaded with meta_only = TRUE, which leaves out the tensors' data")
+  if (x$meta_only) refuse("with meta_only=TRUE, tensor data not available: load the file again without it")
   values <- call_library("gguf_tensor_data", x = file_of(x), name = name)
   dim(values) <- shape
   values

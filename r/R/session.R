@@ -1,6 +1,7 @@
 ggml_version <- function() .Call(C_bound, "version", environment())
 ggml_is_available <- function() TRUE
 ggml_set_n_threads <- function(n_threads) .Call(C_bound, "set_n_threads", environment())
+ggml_set_omp_threads <- function(n) invisible(ggml_set_n_threads(n))
 ggml_get_n_threads <- function() .Call(C_bound, "get_n_threads", environment())
 ggml_time_init <- function() invisible(NULL)
 ggml_time_us <- function() .Call(C_bound, "time_us", environment())

@@ -19,7 +19,6 @@ ggml_new_tensor <- function(ctx, type = GGML_TYPE_F32, n_dims, ne) {
 
 ggml_tensor_type <- tensor_query("tensor_type")
 ggml_tensor_shape <- tensor_query("tensor_shape")
-ggml_tensor_nb <- tensor_query("tensor_nb")
 ggml_nelements <- tensor_query("nelements")
 ggml_nrows <- tensor_query("nrows")
 ggml_nbytes <- tensor_query("nbytes")
@@ -37,6 +36,12 @@ ggml_is_permuted <- tensor_query("is_permuted")
 ggml_are_same_shape <- function(a, b) .Call(C_bound, "are_same_shape", environment())
 ggml_are_same_stride <- function(a, b) .Call(C_bound, "are_same_stride", environment())
 ggml_can_repeat <- function(a, b) .Call(C_bound, "can_repeat", environment())
+
+# ggmlR's tensors have a fifth axis.
+ggml_tensor_nb <- function(tensor) {
+  strides <- .Call(C_bound, "tensor_nb", environment())
+  c(strides, strides[[4L]] * ggml_tensor_shape(tensor)[[4L]])
+}
 
 ggml_are_same_layout <- function(a, b) {
   ggml_are_same_shape(a, b) && ggml_are_same_stride(a, b) && ggml_tensor_type(a) == ggml_tensor_type(b)

@@ -45,7 +45,6 @@ static SEXP new_tensor(SEXP data, SEXP device, SEXP dtype, bool requires_grad) {
     set_field(tensor, "device", device);
     set_field(tensor, "dtype", dtype);
     Rf_setAttrib(with_own_id(tensor), R_ClassSymbol, tensor_class);
-    Rf_asS4(tensor, TRUE, 0); // before R 4.3, %*% has only S4 methods
     UNPROTECT(1);
     return tensor;
 }

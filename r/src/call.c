@@ -27,7 +27,7 @@ static bool is_number(SEXP value) {
 double real_argument(SEXP frame, const char *name) {
     SEXP value = argument(frame, name);
     if (!is_number(value) || XLENGTH(value) != 1 || isnan(Rf_asReal(value))) {
-        Rf_error("`%s` must be one number", name);
+        Rf_error("`%s` must be a single number", name);
     }
     return Rf_asReal(value);
 }

@@ -40,6 +40,14 @@ static struct ggml_tensor *shaped(struct ggml_context *ctx, struct ggml_tensor *
     return (ggml_is_contiguous(x) ? ggml_reshape_4d : ggml_cont_4d)(ctx, x, ne0, ne1, ne2, ne3);
 }
 
+static struct ggml_tensor *permute(const struct ingredients *given) {
+    int axes[GGML_MAX_DIMS];
+    for (int i = 0; i < GGML_MAX_DIMS; i++) {
+        axes[i] = i < given->options->n_params ? int_param(given, i) : i;
+    }
+    return ggml_permute(given->ctx, given->in[0], axes[0], axes[1], axes[2], axes[3]);
+}
+
 // Elementwise
 
 typedef struct ggml_tensor *(*binary_builder)(struct ggml_context *, struct ggml_tensor *, struct ggml_tensor *);
@@ -220,7 +228,7 @@ static struct ggml_tensor *attention(const struct ingredients *given) {
     X(cross_entropy, RANK_OF_MATRIX, cross_entropy(given)) \
     X(softmax_cross_entropy, RANK_OF_MATRIX, ggml_cross_entropy_loss(CTX, IN(0), target_of(given))) \
     X(transpose, RANK_OF_INPUTS, ggml_transpose(CTX, IN(0))) \
-    X(permute, RANK_OF_PARAMS, ggml_permute(CTX, IN(0), AXES)) \
+    X(permute, RANK_OF_PARAMS, permute(given)) \
     X(reshape, RANK_OF_PARAMS, shaped(CTX, IN(0), AXES)) \
     X(columns, RANK_OF_MATRIX, ggml_get_rows(CTX, IN(0), IN(1))) \
     X(matmul, RANK_OF_INPUTS, matmul(given)) \
