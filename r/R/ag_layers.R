@@ -47,7 +47,10 @@ track_statistics <- function(self, x) {
   device <- self$gamma$device
   mean <- array_op("mean", device, list(x), 1)
   squares <- array_op("pow", device, list(array_op("sub", device, list(x, mean))), 2)
-  blended <- function(old, new) .Call(C_ag_want_soon, weighted_sum(device, old, 1 - self$momentum, new, self$momentum))
+  blended <- function(old, new) {
+    change <- array_op("sub", device, list(new, old))
+    .Call(C_ag_want_soon, array_op("add_scaled", device, list(old, change), self$momentum))
+  }
   self$running_mean <- blended(self$running_mean, mean)
   self$running_var <- blended(self$running_var, array_op("mean", device, list(squares), 1))
 }

@@ -1,6 +1,6 @@
 # R's own generics on tensors.
 
-dim.ag_tensor <- function(x) dim(.subset2(x, "data")) %||% c(length(x$data), 1L)
+dim.ag_tensor <- function(x) shape_of(x)
 as.array.ag_tensor <- function(x, ...) array(x$data, dim(x), dimnames(x$data))
 as.matrix.ag_tensor <- function(x, ...) as.matrix(as.array(x))
 as.double.ag_tensor <- function(x, ...) as.double(x$data)
@@ -71,3 +71,10 @@ print.ag_tensor <- function(x, ...) {
 }
 
 tensor_product <- function(x, y) ag_matmul(if (is.null(dim(x)) && length(x) == nrow(y)) t(x) else x, y)
+
+# Before R 4.3, %*% takes no S3 method, so the package masks it: late, or the S4 methods would miss the real one.
+if (getRversion() < "4.3.0") {
+  setLoadActions(function(namespace) {
+    namespace$`%*%` <- function(x, y) if (is_tensor(x) || is_tensor(y)) tensor_product(x, y) else base::`%*%`(x, y)
+  })
+}

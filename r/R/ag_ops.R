@@ -18,7 +18,11 @@ ag_softmax <- function(x) .Call(C_ag_op, "softmax", list(x), NULL, NULL)
 
 # Shapes
 
-shape_of <- function(x) dim(x) %||% c(length(x), 1L)
+shape_of <- function(x) {
+  if (is.environment(x)) x <- .subset2(x, "data")
+  dims <- dim(x)
+  if (is.null(dims)) c(length(x), 1L) else dims
+}
 
 kept_axis <- function(dim) if (is.null(dim)) 0 else as.double(as_whole(dim, 1, 2))
 ag_sum <- function(x, dim = NULL, keepdim = FALSE) .Call(C_ag_op, "sum", list(x), kept_axis(dim), NULL)

@@ -17,10 +17,7 @@ distinct_tensors <- function(params) {
   params[!duplicated(vapply(params, function(param) .Call(C_ag_key, param), ""))]
 }
 
-gradient_of <- function(param, grads) {
-  if (!is.environment(grads)) refuse("`grads` must be the environment that backward() returns")
-  grads[[.Call(C_ag_key, param)]]
-}
+gradient_of <- function(param, grads) .Call(C_ag_gradient, param, grads)
 
 clip_grad_norm <- function(params, grads, max_norm) {
   max_norm <- as_number(max_norm, 0)

@@ -52,9 +52,3 @@ ag_to_device <- function(tensor, device) {
 
 # Applies a recipe (src/recipe.c) that no tape sees, and gives a lazy array.
 array_op <- function(name, device, inputs, params = NULL) .Call(C_ag_op, name, inputs, params, device)
-
-# The same, for the sum of two arrays each times a number.
-weighted_sum <- function(device, a, a_weight, b, b_weight) {
-  scaled <- function(x, weight) if (weight == 1) x else array_op("affine", device, list(x), c(weight, 0))
-  array_op("add", device, list(scaled(a, a_weight), scaled(b, b_weight)))
-}

@@ -49,7 +49,7 @@ static SEXP new_tensor(SEXP data, SEXP device, SEXP dtype, bool requires_grad) {
     return tensor;
 }
 
-static SEXP lazy_of(SEXP x, enum place place, const char *name) {
+SEXP lazy_of(SEXP x, enum place place, const char *name) {
     if (!is_tensor(x)) {
         return as_lazy(x, place, GGML_TYPE_F32, name, false);
     }
@@ -85,6 +85,15 @@ SEXP ag_key(SEXP tensor) {
         Rf_error("a parameter must be an ag_tensor");
     }
     return Rf_coerceVector(field(with_own_id(tensor), "id"), STRSXP);
+}
+
+SEXP ag_gradient(SEXP tensor, SEXP grads) {
+    if (TYPEOF(grads) != ENVSXP) {
+        Rf_error("`grads` must be the environment that backward() returns");
+    }
+    SEXP gradient = field(grads, CHAR(STRING_ELT(PROTECT(ag_key(tensor)), 0)));
+    UNPROTECT(1);
+    return gradient;
 }
 
 // The first of the tensors' settings that differs from the usual one. Without tensors, the session's.
@@ -151,12 +160,6 @@ SEXP ag_op(SEXP name, SEXP inputs, SEXP params, SEXP device) {
 SEXP ag_want_soon(SEXP array) {
     want_soon(value_of(array));
     return array;
-}
-
-SEXP ag_for_overwriting(SEXP array, SEXP device) {
-    SEXP lazy = for_overwriting(PROTECT(lazy_of(array, place_named(device), "moments")), place_named(device));
-    UNPROTECT(1);
-    return lazy;
 }
 
 SEXP ag_compute(SEXP arrays) {

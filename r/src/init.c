@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "lazy.h"
 #include "matrices.h"
+#include "optimizer.h"
 
 // R code that ran later, as a lazy argument, could free what C has already taken from an earlier one.
 static void force_arguments(SEXP frame) {
@@ -52,7 +53,7 @@ void R_init_lathe(DllInfo *library) {
                                               ENTRY(ag_compute, 1),
                                               ENTRY(ag_clear_tape, 0),
                                               ENTRY(ag_backward, 1),
-                                              ENTRY(ag_for_overwriting, 2),
+                                              ENTRY(ag_gradient, 2), ENTRY(adam_step, 4), ENTRY(sgd_step, 4),
                                               {NULL, NULL, 0}};
     R_registerRoutines(library, NULL, entries, NULL, NULL);
     R_useDynamicSymbols(library, FALSE);

@@ -66,6 +66,12 @@ static struct ggml_tensor *broadcast(const struct ingredients *given, binary_bui
     return build(given->ctx, a, b);
 }
 
+// The first input plus a multiple of the second.
+static struct ggml_tensor *add_scaled(const struct ingredients *given) {
+    require_fit(ggml_are_same_shape(given->in[0], given->in[1]), given->in[0], given->in[1], "they must have the same dimensions");
+    return ggml_add(given->ctx, ggml_scale(given->ctx, given->in[1], param(given, 0)), given->in[0]);
+}
+
 static struct ggml_tensor *whole_power(struct ggml_context *ctx, struct ggml_tensor *x, double exponent) {
     if (exponent == 1) {
         return x;
@@ -206,6 +212,7 @@ static struct ggml_tensor *attention(const struct ingredients *given) {
     X(sub, RANK_OF_INPUTS, broadcast(given, ggml_sub)) \
     X(mul, RANK_OF_INPUTS, broadcast(given, ggml_mul)) \
     X(div, RANK_OF_INPUTS, broadcast(given, ggml_div)) \
+    X(add_scaled, RANK_OF_INPUTS, add_scaled(given)) \
     X(affine, RANK_OF_INPUTS, ggml_scale_bias(CTX, IN(0), param(given, 0), param(given, 1))) \
     X(clamp, RANK_OF_INPUTS, ggml_clamp(CTX, IN(0), param(given, 0), param(given, 1))) \
     X(pow, RANK_OF_INPUTS, power(given)) \
