@@ -15,7 +15,10 @@ tensor_query <- function(name) {
   function(tensor) .Call(C_bound, name, environment())
 }
 
-# Calls one with the given arguments in place of a frame.
-call_library <- function(.name, ...) .Call(C_bound, .name, list2env(list(...), parent = emptyenv()))
+# Calls one with the given arguments in place of a frame. Its errors do not show this call, which the user never made.
+call_library <- function(.name, ...) {
+  frame <- list2env(list(...), parent = emptyenv())
+  withCallingHandlers(.Call(C_bound, .name, frame), error = function(e) refuse("%s", conditionMessage(e)))
+}
 
 .onLoad <- function(libname, pkgname) .Call(C_ag_start, settings) # nolint: object_name_linter.

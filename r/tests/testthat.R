@@ -1,0 +1,4 @@
+library(testthat)
+library(lathe)
+
+test_check("lathe")
