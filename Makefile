@@ -9,7 +9,7 @@ CMAKE := env cmake
 CONFIGURE := $(CMAKE) --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 COMPILE := $(CMAKE) --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all run test install dist deb lint clean configure
+.PHONY: all run test install dist deb r-package lint clean configure
 .NOTPARALLEL:
 
 all: configure
@@ -38,6 +38,11 @@ dist: all
 
 deb: all
 	@env cpack --config $(BUILD)/CPackConfig.cmake -B build
+
+r-package: configure
+	@tools/setup.sh r
+	@$(COMPILE) --target lathe_static
+	@r/tools/build.sh $(BUILD)
 
 lint:
 	@tools/setup.sh build test lint
