@@ -7,6 +7,7 @@ ggml_mean <- unary_op("mean")
 ggml_argmax <- unary_op("argmax")
 ggml_count_equal <- binary_op("count_equal")
 ggml_argsort <- function(ctx, a, order = GGML_SORT_ORDER_ASC) .Call(C_bound, "argsort", environment())
+ggml_top_k <- function(ctx, a, k) .Call(C_bound, "top_k", environment())
 ggml_argsort_top_k <- function(ctx, a, k) .Call(C_bound, "argsort_top_k", environment())
 
 # Softmax and norms

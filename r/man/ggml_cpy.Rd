@@ -2,6 +2,7 @@
 \alias{ggml_cpy}
 \alias{ggml_cast}
 \alias{ggml_dup}
+\alias{ggml_dup_inplace}
 \alias{ggml_cont}
 \alias{ggml_cont_1d}
 \alias{ggml_cont_2d}
@@ -30,6 +31,7 @@ contiguous copy. \code{ggml_repeat} tiles \code{a} to the shape of \code{b}. \co
 ggml_cpy(ctx, a, b)
 ggml_cast(ctx, a, type)
 ggml_dup(ctx, a)
+ggml_dup_inplace(ctx, a)
 ggml_cont(ctx, a)
 ggml_cont_1d(ctx, a, ne0)
 ggml_cont_2d(ctx, a, ne0, ne1)

@@ -13,6 +13,7 @@
 \alias{ggml_roll}
 \alias{ggml_win_part}
 \alias{ggml_win_unpart}
+\alias{ggml_diag}
 \title{Padding, Masking and Resizing}
 \description{
 Padding adds zeros, wraps around (\code{_circular}) or mirrors (\code{_reflect}). The masks replace the elements whose
@@ -34,6 +35,7 @@ ggml_pad_reflect_1d(ctx, a, p0, p1)
 ggml_roll(ctx, a, shift0 = 0L, shift1 = 0L, shift2 = 0L, shift3 = 0L)
 ggml_win_part(ctx, a, w)
 ggml_win_unpart(ctx, a, w0, h0, w)
+ggml_diag(ctx, a)
 }
 \arguments{
   \item{ctx}{The context that will hold the result.}

@@ -7,6 +7,7 @@
 \alias{ggml_count_equal}
 \alias{ggml_argsort}
 \alias{ggml_argsort_top_k}
+\alias{ggml_top_k}
 \title{Reductions, Sorting and Picking}
 \description{
 \code{ggml_sum} and \code{ggml_count_equal} give one value. The other reductions and the sorts work along axis 0, and
@@ -21,6 +22,7 @@ ggml_argmax(ctx, a)
 ggml_count_equal(ctx, a, b)
 ggml_argsort(ctx, a, order = GGML_SORT_ORDER_ASC)
 ggml_argsort_top_k(ctx, a, k)
+ggml_top_k(ctx, a, k)
 }
 \arguments{
   \item{ctx}{The context that will hold the result.}

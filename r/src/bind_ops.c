@@ -49,7 +49,8 @@ static int64_t *shape_argument(SEXP frame, const char *name, int64_t ne[GGML_MAX
     X(swiglu, IN(a)) X(swiglu_swapped, IN(a)) X(swiglu_split, IN(a), IN(b)) X(geglu_erf, IN(a)) \
     X(geglu_erf_swapped, IN(a)) X(geglu_erf_split, IN(a), IN(b)) X(geglu_quick, IN(a)) X(geglu_quick_swapped, IN(a)) \
     X(geglu_quick_split, IN(a), IN(b)) X(reshape, IN(a), IN(b)) X(transpose, IN(a)) X(cpy, IN(a), IN(b)) \
-    X(dup, IN(a)) X(cont, IN(a)) X(repeat, IN(a), IN(b)) X(get_rows, IN(a), IN(b)) X(sum, IN(a)) X(sum_rows, IN(a)) \
+    BOTH(X, dup, IN(a)) X(diag, IN(a)) \
+    X(cont, IN(a)) X(repeat, IN(a), IN(b)) X(get_rows, IN(a), IN(b)) X(sum, IN(a)) X(sum_rows, IN(a)) \
     X(mean, IN(a)) X(argmax, IN(a)) X(count_equal, IN(a), IN(b)) BOTH(X, soft_max, IN(a)) X(mul_mat, IN(a), IN(b)) \
     X(out_prod, IN(a), IN(b)) X(conv_2d_sk_p0, IN(a), IN(b)) X(conv_2d_s1_ph, IN(a), IN(b)) \
     X(silu_back, IN(a), IN(b)) X(repeat_back, IN(a), IN(b)) X(cross_entropy_loss, IN(a), IN(b)) \
@@ -96,6 +97,7 @@ static int64_t *shape_argument(SEXP frame, const char *name, int64_t ne[GGML_MAX
     X(win_part, IN(a), INT(w)) \
     X(win_unpart, IN(a), INT(w0), INT(h0), INT(w)) \
     X(argsort, IN(a), INT(order)) \
+    X(top_k, IN(a), INT(k)) \
     X(argsort_top_k, IN(a), INT(k)) \
     BOTH(X, soft_max_ext, IN(a), OPTIONAL_IN(mask), FLOAT(scale), FLOAT(max_bias)) \
     BOTH(X, norm, IN(a), FLOAT(eps)) \

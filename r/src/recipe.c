@@ -68,7 +68,8 @@ static struct ggml_tensor *broadcast(const struct ingredients *given, binary_bui
 
 // The first input plus a multiple of the second.
 static struct ggml_tensor *add_scaled(const struct ingredients *given) {
-    require_fit(ggml_are_same_shape(given->in[0], given->in[1]), given->in[0], given->in[1], "they must have the same dimensions");
+    require_fit(ggml_are_same_shape(given->in[0], given->in[1]), given->in[0], given->in[1],
+                "they must have the same dimensions");
     return ggml_add(given->ctx, ggml_scale(given->ctx, given->in[1], param(given, 0)), given->in[0]);
 }
 
