@@ -92,7 +92,7 @@ ag_embedding <- function(vocab_size, dim) {
 
 ag_multihead_attention <- function(d_model, n_heads, dropout = 0.0, bias = TRUE) {
   d_model <- as_whole(d_model)
-  if (d_model %% as_whole(n_heads) != 0L) refuse("`d_model` (%d) must be a multiple of `n_heads` (%d)", d_model, n_heads)
+  if (d_model %% as_whole(n_heads) != 0L) refuse("`d_model` (%d) is no multiple of `n_heads` (%d)", d_model, n_heads)
   projections <- c("W_q", "W_k", "W_v", "W_o")
   width <- d_model %/% as.integer(n_heads)
   self <- new_layer("ag_multihead_attention", sprintf("multihead_attention(d=%d, h=%d)", d_model, n_heads),

@@ -32,11 +32,15 @@ ag_train <- function(model) UseMethod("ag_train")
 ag_eval <- function(model) UseMethod("ag_eval")
 
 # Reaches the layers of a sequence, and those that a user's own list or environment holds.
+inner_layers <- function(part) {
+  if (is.environment(part) && is_layer(part)) list(part) else if (is.list(part)) unlist(lapply(part, inner_layers))
+}
+
 set_mode <- function(model, training, set_part) {
   if (is.environment(model)) model$training <- training
-  parts <- if (is.environment(model)) as.list.environment(model) else if (is.list(model)) model
-  for (part in parts) if (is.list(part) || inherits(part, "ag_layer")) set_part(part)
-  for (layer in parts[["layers"]]) if (is.environment(layer) && !inherits(layer, "ag_layer")) set_part(layer)
+  for (layer in inner_layers(if (is.environment(model)) as.list.environment(model) else model)) {
+    if (!identical(layer, model)) set_part(layer)
+  }
   invisible(model)
 }
 

@@ -32,17 +32,22 @@ as_pair <- function(x, least = 1, name = deparse(substitute(x))) {
   vapply(rep_len(x, 2L), as_whole, 0L, least = least, name = name)
 }
 
+is_numbers <- function(x) is.numeric(x) || is.logical(x)
+
 as_numeric_matrix <- function(x, name = deparse(substitute(x))) {
-  force(name)
+  if (is.matrix(x) && !is.object(x) && is_numbers(x)) x else coerced_matrix(x, name)
+}
+
+coerced_matrix <- function(x, name) {
   if (is.data.frame(x)) {
-    other <- names(x)[!vapply(x, function(column) is.numeric(column) || is.logical(column), NA)]
+    other <- names(x)[!vapply(x, is_numbers, NA)]
     if (length(other) > 0L) refuse("column `%s` of `%s` is not numeric", other[[1L]], name)
   }
-  if (is.null(x) || is.factor(x) || inherits(x, "dist") || length(dim(x)) > 2L) {
+  if (inherits(x, c("NULL", "factor", "dist")) || length(dim(x)) > 2L) {
     refuse("`%s` must be a numeric matrix, data frame or vector, not of class %s", name, class(x)[[1L]])
   }
   x <- as.matrix(x)
-  if (!is.numeric(x) && !is.logical(x)) refuse("`%s` must be numeric, not %s", name, typeof(x))
+  if (!is_numbers(x)) refuse("`%s` must be numeric, not %s", name, typeof(x))
   x
 }
 

@@ -17,7 +17,8 @@ ggml_conv_2d_sk_p0 <- binary_op("conv_2d_sk_p0")
 ggml_conv_2d_s1_ph <- binary_op("conv_2d_s1_ph")
 ggml_conv_1d <- function(ctx, a, b, s0 = 1L, p0 = 0L, d0 = 1L) .Call(C_bound, "conv_1d", environment())
 ggml_conv_1d_ph <- function(ctx, a, b, s, d) .Call(C_bound, "conv_1d_ph", environment())
-ggml_im2col <- function(ctx, a, b, s0, s1, p0, p1, d0, d1, is_2D = TRUE, dst_type = GGML_TYPE_F16) {
+ggml_im2col <- function(ctx, a, b, s0, s1, p0, p1, d0, d1, is_2D = TRUE, # nolint: object_name_linter.
+                        dst_type = GGML_TYPE_F16) {
   .Call(C_bound, "im2col", environment())
 }
 ggml_conv_2d_dw <- function(ctx, a, b, s0 = 1L, s1 = 1L, p0 = 0L, p1 = 0L, d0 = 1L, d1 = 1L) {

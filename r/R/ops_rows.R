@@ -85,6 +85,8 @@ ggml_rms_norm_back <- function(ctx, a, b, eps = 1e-5) .Call(C_bound, "rms_norm_b
 ggml_cross_entropy_loss <- binary_op("cross_entropy_loss")
 ggml_cross_entropy_loss_back <- function(ctx, a, b, c) .Call(C_bound, "cross_entropy_loss_back", environment())
 ggml_pool_2d_back <- function(ctx, a, af, op, k0, k1, s0, s1, p0, p1) .Call(C_bound, "pool_2d_back", environment())
-ggml_im2col_back <- function(ctx, a, b, ne, s0, s1, p0, p1, d0, d1, is_2D) .Call(C_bound, "im2col_back", environment())
+ggml_im2col_back <- function(ctx, a, b, ne, s0, s1, p0, p1, d0, d1, is_2D) { # nolint: object_name_linter.
+  .Call(C_bound, "im2col_back", environment())
+}
 ggml_opt_step_adamw <- function(ctx, a, grad, m, v, adamw_params) .Call(C_bound, "opt_step_adamw", environment())
 ggml_opt_step_sgd <- function(ctx, a, grad, sgd_params) .Call(C_bound, "opt_step_sgd", environment())

@@ -31,49 +31,46 @@ lathe_umap <- function(X, n_neighbors = 15, n_components = 2, metric = "euclidea
                        n_threads = NULL, n_sgd_threads = NULL, verbose = NA, seed = NULL, device = "auto") {
   X <- as_observations(without_factors(X), "X")
   require_curve(a, b)
-  if (!is.null(n_threads) || is.numeric(n_sgd_threads)) {
-    old_threads <- ggml_get_n_threads()
-    on.exit(ggml_set_n_threads(old_threads))
-    ggml_set_n_threads(max(1, n_threads %||% old_threads, if (is.numeric(n_sgd_threads)) n_sgd_threads))
-  }
+  old_threads <- ggml_get_n_threads()
+  on.exit(ggml_set_n_threads(old_threads))
+  ggml_set_n_threads(max(1, n_threads %||% old_threads, if (!identical(n_sgd_threads, "auto")) n_sgd_threads))
   device <- chosen_device(device, search_work(X) + layout_work(nrow(X) * as_number(n_neighbors, 2)))
-  model <- list(columns = X[0L, , drop = FALSE], steps = list(fit_scaling(X, scale)))
-  model$X <- transformed(X, model$steps[[1L]], device)
-  if (!is.null(pca) && as_whole(pca) < ncol(X)) {
-    model$steps[[2L]] <- fit_components(model$X, pca, as_flag(pca_center), device)
-    model$X <- transformed(model$X, model$steps[[2L]], device)
-  }
+  model <- prepared_model(X, scale, pca, pca_center, device)
   model$params <- list(
     n_neighbors = n_neighbors, n_components = as_whole(n_components), metric = code_of(metric, metrics),
     search = searches[[search_of(nn_method)]], n_epochs = n_epochs, learning_rate = learning_rate, spread = spread,
     min_dist = min_dist, set_op_mix_ratio = set_op_mix_ratio, local_connectivity = local_connectivity, a = a, b = b,
     repulsion_strength = repulsion_strength, negative_sample_rate = negative_sample_rate, seed = seed_or_random(seed)
   )
-  neighbors <- if (is.list(nn_method)) {
-    if (is.null(nn_method[["idx"]]) && length(nn_method) == 1L) nn_method[[1L]] else nn_method
-  } else if (as_flag(ret_nn)) {
-    lathe_knn(model$X, min(n_neighbors, nrow(X)), NULL, metric, search_of(nn_method), device, verbose)
+  neighbors <- given_neighbors(nn_method)
+  if (as_flag(ret_nn) && is.null(neighbors)) {
+    neighbors <- lathe_knn(model$X, min(n_neighbors, nrow(X)), NULL, metric, search_of(nn_method), device, verbose)
   }
-  model$embedding <- embed(model, neighbors, start_of(init, model$X, model$params$n_components, device), device, verbose)
-  rownames(model$embedding) <- rownames(X)
+  start <- start_of(init, model$X, model$params$n_components, device)
+  model$embedding <- `rownames<-`(embed(model, neighbors, start, device, verbose), rownames(X))
 
   if (!as_flag(ret_model) && !ret_nn) {
-    return(structure(model$embedding, model = list2env(model, parent = emptyenv()),
-                     class = c("lathe_umap", "matrix", "array")))
+    return(structure(model$embedding, model = model, class = c("lathe_umap", "matrix", "array")))
   }
   structure(c(list(embedding = model$embedding), if (ret_nn) list(nn = stats::setNames(list(neighbors), metric))),
-            model = list2env(model, parent = emptyenv()), class = "lathe_umap")
+            model = model, class = "lathe_umap")
+}
+
+# uwot also gives and takes them in a list by metric.
+given_neighbors <- function(nn_method) {
+  if (is.list(nn_method)) if (length(nn_method) == 1L) nn_method[[1L]] else nn_method
 }
 
 embed <- function(model, neighbors, start, device, verbose) {
-  if (is.null(neighbors)) {
-    return(do.call(run_stage, c(list("umap", verbose, X = model$X, device = device), start, model$params)))
-  }
-  if (NROW(neighbors[["idx"]]) != nrow(model$X)) refuse("`nn_method` must have `idx` and `dist` for each row of `X`")
   params <- model$params
+  if (is.null(neighbors)) {
+    return(do.call(run_stage, c(list("umap", verbose, X = model$X, device = device), start, params)))
+  }
+  n <- nrow(model$X)
+  if (NROW(part_of(neighbors, "idx")) != n) refuse("`nn_method` must have `idx` and `dist` for each row of `X`")
   graph <- fuzzy_graph(neighbors, verbose, local_connectivity = params$local_connectivity,
                        set_op_mix_ratio = params$set_op_mix_ratio, device = device)
-  edges <- list(from = graph$from - 1L, to = graph$to - 1L, weight = as.matrix(graph$weight), n_vertices = nrow(model$X))
+  edges <- list(from = graph$from - 1L, to = graph$to - 1L, weight = as.matrix(graph$weight), n_vertices = n)
   do.call(run_stage, c(list("umap_layout", verbose, device = device), edges, start, params))
 }
 

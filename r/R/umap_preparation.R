@@ -25,6 +25,17 @@ transformed <- function(X, fitted, device) {
   if (is.null(fitted$rotation)) X else ggml_matmul(X, fitted$rotation, device)
 }
 
+# The data as the library sees it, and what it takes to prepare new rows alike.
+prepared_model <- function(X, scale, pca, pca_center, device) {
+  model <- list2env(list(columns = X[0L, , drop = FALSE], steps = list(fit_scaling(X, scale))), parent = emptyenv())
+  model$X <- transformed(X, model$steps[[1L]], device)
+  if (!is.null(pca) && as_whole(pca) < ncol(X)) {
+    model$steps[[2L]] <- fit_components(model$X, pca, as_flag(pca_center), device)
+    model$X <- transformed(model$X, model$steps[[2L]], device)
+  }
+  model
+}
+
 # The first principal components, spread over 0 to 10 as the library's own starts are.
 component_start <- function(X, count, device) {
   if (count > ncol(X)) refuse("init = \"pca\" needs at least `n_components` columns")

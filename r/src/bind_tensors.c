@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-static SEXP four_numbers(const int64_t *signed_values, const size_t *values) {
+static SEXP axes_of(const struct ggml_tensor *tensor, bool strides) {
     SEXP result = Rf_allocVector(REALSXP, GGML_MAX_DIMS);
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
-        REAL(result)[axis] = values ? (double)values[axis] : (double)signed_values[axis];
+        REAL(result)[axis] = strides ? (double)tensor->nb[axis] : (double)tensor->ne[axis];
     }
     return result;
 }
@@ -146,8 +146,8 @@ static SEXP quantize(SEXP frame) {
     X(op_desc, text_result(ggml_op_desc(TENSOR(tensor)))) \
     X(get_unary_op, Rf_ScalarInteger(ggml_get_unary_op(TENSOR(tensor)))) \
     X(tensor_type, Rf_ScalarInteger(TENSOR(tensor)->type)) \
-    X(tensor_shape, four_numbers(TENSOR(tensor)->ne, NULL)) \
-    X(tensor_nb, four_numbers(NULL, TENSOR(tensor)->nb)) \
+    X(tensor_shape, axes_of(TENSOR(tensor), false)) \
+    X(tensor_nb, axes_of(TENSOR(tensor), true)) \
     X(nelements, NUMBER(ggml_nelements(TENSOR(tensor)))) \
     X(nrows, NUMBER(ggml_nrows(TENSOR(tensor)))) \
     X(nbytes, NUMBER(ggml_nbytes(TENSOR(tensor)))) \

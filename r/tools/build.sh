@@ -17,7 +17,6 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 cp -RL r "$stage/lathe"
 vendor=$stage/lathe/src/vendor
-rm -rf "$vendor/shaders"
 mkdir -p "$vendor/shaders" "$vendor/vulkan-headers/vulkan"
 cp "$build"/shaders/*.{inc,c} "$vendor/shaders"
 cp "$build"/vulkan-headers/vulkan/{vulkan_core,vk_platform}.h "$vendor/vulkan-headers/vulkan"

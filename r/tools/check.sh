@@ -15,8 +15,12 @@ on_lavapipe=(VK_DRIVER_FILES="$lavapipe" VK_ICD_FILENAMES="$lavapipe" GGML_VK_VI
 mkdir -p build/r-loader
 loader=${lavapipe%/share/*}/lib/libvulkan.so.1
 [ ! -f "$loader" ] || ln -sf "$loader" build/r-loader/
-offline=(_R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false _R_CHECK_FORCE_SUGGESTS_=false
-    _R_CHECK_PACKAGE_DEPENDS_IGNORE_MISSING_ENHANCES_=true)
+# An empty repository stands in for CRAN, so that the check needs no network.
+mkdir -p build/r-repository/src/contrib
+: >build/r-repository/src/contrib/PACKAGES
+echo "options(repos = c(CRAN = 'file://$PWD/build/r-repository'))" >build/r-repository/Rprofile
+offline=(R_PROFILE_USER="$PWD/build/r-repository/Rprofile" _R_CHECK_CRAN_INCOMING_REMOTE_=false
+    _R_CHECK_SYSTEM_CLOCK_=false _R_CHECK_FORCE_SUGGESTS_=false)
 env "${on_lavapipe[@]}" "${offline[@]}" R CMD check --as-cran --no-manual -o build "$archive" 2>&1 | grep -v ' OK$' || failed=1
 grep -qE '^Status: (OK|[0-9]+ NOTEs?)$' "$results/00check.log" || failed=1
 grep -h '^\[ FAIL' "$results"/tests/testthat.Rout* | tail -n 1

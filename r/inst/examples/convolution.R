@@ -38,7 +38,7 @@ measure <- function(backend, inputs, outputs, side, type) {
 
 columns <- function(label, backend) {
   types <- c(F32 = GGML_TYPE_F32, F16 = GGML_TYPE_F16)
-  times <- lapply(types, function(type) mapply(measure, list(backend), shapes$inputs, shapes$outputs, shapes$side, type))
+  times <- lapply(types, function(type) do.call(mapply, c(list(measure, list(backend), type = type), shapes)))
   setNames(times, paste(label, names(types)))
 }
 
@@ -47,8 +47,8 @@ plain_columns <- function() {
   path <- tempfile()
   save(shapes, convolve, measure, columns, file = path)
   code <- 'library(lathe); load(path <- commandArgs(TRUE)); saveRDS(columns("plain", ggml_vulkan_init()), path)'
-  status <- system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", code, path)), env = "GGML_VK_DISABLE_COOPMAT=1")
-  stopifnot(status == 0)
+  rscript <- file.path(R.home("bin"), "Rscript")
+  stopifnot(system2(rscript, shQuote(c("-e", code, path)), env = "GGML_VK_DISABLE_COOPMAT=1") == 0)
   readRDS(path)
 }
 

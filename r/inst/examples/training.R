@@ -23,7 +23,10 @@ if (length(arguments) > 0 || dir.exists(folder)) {
 } else {
   cat("Fashion-MNIST is not in", folder, "so the images are made up.\n")
   patterns <- matrix(runif(784 * 10), 784)
-  make_set <- function(n, y = sample(0:9, n, replace = TRUE)) list(x = patterns[, y + 1] + rnorm(784 * n, sd = 2), y = y)
+  make_set <- function(n) {
+    y <- sample(0:9, n, replace = TRUE)
+    list(x = patterns[, y + 1] + rnorm(784 * n, sd = 2), y = y)
+  }
   train <- make_set(10000)
   test <- make_set(1000)
 }

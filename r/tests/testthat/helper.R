@@ -11,7 +11,8 @@ test_on_devices <- function(description, test) {
       old <- ag_device(device)
       on.exit(ag_device(old))
       set.seed(1)
-      kernels <- kernels_of(test(device))
+      # The spectral start of UMAP always runs on the CPU.
+      kernels <- setdiff(kernels_of(test(device)), "cpu.umap.laplacian")
       testthat::expect_identical(kernels[!startsWith(kernels, kernel_family[[device]])], character())
     })
   }
@@ -67,12 +68,30 @@ plain_softmax <- function(x) sweep(exp(x), 2, colSums(exp(x)), "/")
 
 gradient <- function(grads, x) grads[[as.character(x$id)]]
 
+# Compares a function's value and gradients with those of a plain R function, by differences in double precision.
+expect_matches <- function(f, reference, ...) {
+  arrays <- list(...)
+  params <- lapply(arrays, ag_param)
+  expected <- do.call(reference, arrays)
+  weights <- random(dim(if (is.array(expected)) expected else as.matrix(expected)))
+  grads <- backward(with_grad_tape(sum((result <- do.call(f, params)) * weights)))
+  expect_close(result, expected)
+  at <- function(i, j, step) {
+    arrays[[i]][[j]] <- arrays[[i]][[j]] + step
+    sum(c(weights) * do.call(reference, arrays))
+  }
+  for (i in seq_along(arrays)) {
+    slopes <- vapply(seq_along(arrays[[i]]), function(j) (at(i, j, 1e-6) - at(i, j, -1e-6)) / 2e-6, 0)
+    expect_close(gradient(grads, params[[i]]), array(slopes, dim(arrays[[i]])), 1e-4)
+  }
+}
+
 # The value of a function in a new R process. Its arguments and result pass through saveRDS.
 in_new_process <- function(f, ..., env = character()) {
   path <- tempfile()
   environment(f) <- globalenv()
   saveRDS(list(f = f, arguments = list(...)), path)
-  code <- "library(lathe); path <- commandArgs(TRUE); job <- readRDS(path); saveRDS(do.call(job$f, job$arguments), path)"
+  code <- "library(lathe); job <- readRDS(path <- commandArgs(TRUE)); saveRDS(do.call(job$f, job$arguments), path)"
   output <- system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", code, path)), stdout = TRUE, stderr = TRUE,
                     env = env, timeout = 60)
   if (!is.null(attr(output, "status"))) stop(paste(output, collapse = "\n"))

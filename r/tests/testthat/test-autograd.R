@@ -1,19 +1,3 @@
-# Compares a function's value and gradients with those of a plain R function, by differences in double precision.
-expect_matches <- function(f, reference, ...) {
-  arrays <- list(...)
-  params <- lapply(arrays, ag_param)
-  expected <- do.call(reference, arrays)
-  weights <- array(stats::rnorm(length(expected)), dim(expected) %||% c(length(expected), 1))
-  grads <- backward(with_grad_tape(sum((result <- do.call(f, params)) * weights)))
-  expect_close(result, expected)
-  for (i in seq_along(arrays)) {
-    at <- function(j, step) sum(c(weights) * do.call(reference, replace(arrays, i, list(replace(arrays[[i]], j, arrays[[i]][j] + step)))))
-    slopes <- vapply(seq_along(arrays[[i]]), function(j) (at(j, 1e-6) - at(j, -1e-6)) / 2e-6, 0)
-    expect_close(gradient(grads, params[[i]]), array(slopes, dim(arrays[[i]])), 1e-4)
-  }
-}
-`%||%` <- function(a, b) if (is.null(a)) b else a
-
 test_on_devices("arithmetic has the values and gradients of R's", function(device) {
   same <- function(f, ...) expect_matches(f, f, ...)
   same(function(a, b) a %*% b, random(3, 4), random(4, 5))
@@ -49,7 +33,8 @@ test_on_devices("losses have their values and gradients", function(device) {
   expect_matches(function(x) ag_mse_loss(x, target), function(x) mean((x - target)^2), random(3, 4))
   expect_matches(function(x) ag_cross_entropy_loss(x, target), entropy, plain_softmax(random(3, 4)))
   for (classes in list(target, c(0L, 2L, 2L, 1L), factor(c("a", "c", "c", "b")))) {
-    expect_matches(function(x) ag_softmax_cross_entropy_loss(x, classes), function(x) entropy(plain_softmax(x)), random(3, 4))
+    expect_matches(function(x) ag_softmax_cross_entropy_loss(x, classes), function(x) entropy(plain_softmax(x)),
+                   random(3, 4))
   }
   expect_error(ag_softmax_cross_entropy_loss(random(3, 4), c(1, 3, 3, 2)), "element 2 of `target` is 3")
 })

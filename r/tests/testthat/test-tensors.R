@@ -1,11 +1,12 @@
 test_on_devices("values convert to and from each type", function(device) {
+  stored <- function(x, type) computed(device, function(ctx, a) a, x, types = type)
   x <- random(256, 3)
   bounds <- c(F32 = 1e-7, F16 = 5e-4, BF16 = 4e-3, Q8_0 = 1e-2, Q4_K = 0.1)
   for (name in names(bounds)) {
-    expect_close(computed(device, function(ctx, a) a, x, types = get(paste0("GGML_TYPE_", name))), x, bounds[[name]])
+    expect_close(stored(x, get(paste0("GGML_TYPE_", name))), x, bounds[[name]])
   }
-  expect_identical(computed(device, function(ctx, a) a, c(-2^31 + 1, 0, 7), types = GGML_TYPE_I32), c(-2147483647L, 0L, 7L))
-  expect_identical(computed(device, function(ctx, a) a, c(1 + 2^-11, 65504, 1e6), types = GGML_TYPE_F16), c(1, 65504, Inf))
+  expect_identical(stored(c(-2^31 + 1, 0, 7), GGML_TYPE_I32), c(-2147483647L, 0L, 7L))
+  expect_identical(stored(c(1 + 2^-11, 65504, 1e6), GGML_TYPE_F16), c(1, 65504, Inf))
   expect_identical(is.na(computed(device, function(ctx, a) a, c(1L, NA))), c(FALSE, TRUE))
 })
 

@@ -69,7 +69,8 @@ test_that("schedulers set the rate", {
 
 test_on_devices("a loader keeps samples and labels together", function(device) {
   images <- array(rep(1:10, each = 12), c(2, 3, 2, 10))
-  for (loader in list(ag_dataloader(images, 1:10, 4), ag_dataloader(aperm(images, c(4, 1:3)), 1:10, 4, col_major = FALSE))) {
+  by_rows <- aperm(images, c(4, 1:3))
+  for (loader in list(ag_dataloader(images, 1:10, 4), ag_dataloader(by_rows, 1:10, 4, col_major = FALSE))) {
     batches <- loader$epoch()
     labels <- unlist(lapply(batches, function(batch) as.double(batch$y)))
     expect_identical(c(length(labels), anyDuplicated(labels)), c(8L, 0L))

@@ -19,7 +19,8 @@ test_on_devices("the graph is the fuzzy union of the neighbourhoods, and can be 
   directed <- t(apply(as.matrix(dist(clusters)), 1, function(row) {
     near <- order(row)[2:10]
     weights <- function(sigma) exp(-(row[near] - row[near[[1]]]) / sigma)
-    replace(0 * row, near, weights(uniroot(function(sigma) sum(weights(sigma)) - log2(10), c(1e-3, 10), tol = 1e-9)$root))
+    sigma <- uniroot(function(sigma) sum(weights(sigma)) - log2(10), c(1e-3, 10), tol = 1e-9)$root
+    replace(0 * row, near, weights(sigma))
   }))
   found <- replace(matrix(0, 120, 120), cbind(graph$from, graph$to), graph$weight)
   expect_close(found, directed + t(directed) - directed * t(directed), 1e-3)
