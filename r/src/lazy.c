@@ -69,7 +69,7 @@ void discard_lazy(SEXP lazy) {
 }
 
 void set_dims(SEXP lazy, int rank) {
-    const int64_t *ne = value_of(lazy)->ne;
+    const int64_t *ne = ((struct value *)R_ExternalPtrAddr(R_altrep_data1(lazy)))->ne;
     for (int axis = rank; axis < GGML_MAX_DIMS; axis++) {
         rank = axis < 2 || ne[axis] != 1 ? axis + 1 : rank;
     }
