@@ -19,8 +19,9 @@ struct lathe_vulkan_info {
     char driver[128];
     uint32_t vendor_id;
     uint32_t cores; // multiprocessors or compute units; an estimate where the driver does not tell
-    uint32_t subgroup_size;
+    uint32_t subgroup_size, subgroup_min_size, subgroup_max_size;
     bool f16;
+    bool bf16, integer_dot_product; // reported only
     bool cooperative_matrix;
     bool cooperative_matrix2; // reported only: the kernels for cooperative_matrix measure faster
     uint32_t n_matrix_shapes;
@@ -28,6 +29,7 @@ struct lathe_vulkan_info {
     size_t memory;                                                    // in bytes, as are the next two
     size_t max_buffer;
     uint32_t shared_memory;
+    uint32_t max_push_constants; // in bytes
     uint32_t max_invocations; // of a workgroup
     uint32_t max_workgroups[3];
 };

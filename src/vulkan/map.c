@@ -1,9 +1,12 @@
 // MAP steps: copies and elementwise programs.
 #include <stdlib.h>
 
+#include "vulkan/grid.h"
 #include "vulkan/steps.h"
 
-#define LONGEST_AXIS ((int64_t)1 << 30)
+#define LARGEST_PIECE ((int64_t)1 << 30)
+
+enum { FLAT_GROUP = 256, TILE_ELEMENTS = 16 * LT_VK_GROUP, TILE_WIDTH = 32 };
 
 static int list_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
     int count = 0;
@@ -19,47 +22,82 @@ static int list_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STA
     return count;
 }
 
-// The axis along which a transposed source is contiguous, or 0.
-static int cross_axis(const struct lt_view *src) {
-    for (int axis = 1; axis < GGML_MAX_DIMS && src->data && llabs(src->nb[0]) > src->unit; axis++) {
-        if (llabs(src->nb[axis]) == src->unit && src->ne[axis] >= 4 && src->ne[0] >= 8) {
+// The axis along which a transposed view is contiguous, or 0.
+static int cross_axis(const struct lt_view *view) {
+    for (int axis = 1; axis < GGML_MAX_DIMS && view->data && llabs(view->nb[0]) > view->unit; axis++) {
+        if (llabs(view->nb[axis]) == view->unit && view->ne[axis] > 1) {
             return axis;
         }
     }
     return 0;
 }
 
-static void dispatch_map(struct lt_vk_recorder *recorder, const struct lt_step *step, bool raw) {
-    static struct lt_kernel kernel = {.name = "vulkan.map"};
-    const int cross = cross_axis(&step->src[0]);
-    int64_t invocations = cross ? lt_div_up(step->dst.ne[0], 16) * 32 : lt_div_up(step->dst.ne[0], 4);
-    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
-        invocations *= lt_div_up(step->dst.ne[axis], axis == cross ? 8 : 1);
+// Only the source goes through a tile, so a transposed first operand changes places with it.
+static void put_transposed_first(struct lt_step *step) {
+    struct lt_stage *first = &step->program.stages[0];
+    if (step->program.n_stages > 0 && step->src[0].data && !cross_axis(&step->src[0]) && cross_axis(&first->operand)) {
+        const struct lt_view source = step->src[0];
+        step->src[0] = first->operand;
+        first->operand = source;
+        first->swapped = !first->swapped;
     }
-    const struct lt_vk_dispatch dispatch = {.shader = "map",
-                                            .kernel = &kernel,
-                                            .constants = {0, (uint32_t)cross, raw},
-                                            .groups = {lt_div_up(invocations, LT_VK_GROUP)}};
+}
+
+static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, bool raw) {
+    static struct lt_kernel kernels[] = {
+        {.name = "vulkan.map.elements"}, {.name = "vulkan.map.quads"}, {.name = "vulkan.map.tiles"}};
+    put_transposed_first(step);
+    const int cross = lt_view_count(&step->dst) >= TILE_ELEMENTS ? cross_axis(&step->src[0]) : 0;
+    const int64_t *ne = step->dst.ne;
+    struct lt_vk_grid grid;
+    struct lt_vk_dispatch dispatch = {
+        .shader = "map", .constants = {[2] = raw}, .params = &grid, .params_size = sizeof grid};
+    if (cross) {
+        struct lt_view *views[2 + LT_MAX_STAGES];
+        for (int i = list_views(step, views); i-- > 0;) {
+            *views[i] = lt_view_permute(*views[i], 0, cross, cross == 1 ? 2 : 1, cross == 3 ? 2 : 3);
+        }
+        const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], TILE_ELEMENTS / TILE_WIDTH));
+        const uint32_t width = ne[0] < TILE_WIDTH ? 1U << lt_vk_log2_up(ne[0]) : TILE_ELEMENTS / tallest;
+        grid = lt_vk_grid(lt_div_up(ne[0], width), lt_div_up(ne[1], TILE_ELEMENTS / width), ne[2], ne[3]);
+        dispatch.kernel = &kernels[2];
+        dispatch.constants[3] = width;
+        dispatch.constants[4] = TILE_ELEMENTS / width;
+        dispatch.groups[0] = grid.count;
+    } else {
+        const bool quads = lt_vk_all_whole_quads(step);
+        grid = lt_vk_grid(quads ? ne[0] / 4 : ne[0], ne[1], ne[2], ne[3]);
+        dispatch.kernel = &kernels[quads];
+        dispatch.constants[0] = (uint32_t)lt_min(getenv("X_GROUP") ? atoi(getenv("X_GROUP")) : FLAT_GROUP, lt_vk_info(recorder)->max_invocations);
+        dispatch.constants[1] = ne[2] * ne[3] > 1 ? GGML_MAX_DIMS : ne[1] > 1 ? 2 : 1;
+        dispatch.groups[0] = lt_div_up(grid.count, (int64_t)dispatch.constants[0] * (quads ? 1 : 4));
+    }
     lt_vk_dispatch_step(recorder, step, &dispatch);
 }
 
-// In as few axes as will do, each short enough for a shader's int.
+// In as few axes as will do, and in pieces that a shader's int can count.
+// NOLINTNEXTLINE(misc-no-recursion): each level halves an axis
 static void map_in_pieces(struct lt_vk_recorder *recorder, struct lt_step step, bool raw) {
     struct lt_view *views[2 + LT_MAX_STAGES];
     const int count = list_views(&step, views);
     lt_views_simplify(views, count);
-    int longest = 0;
-    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
-        longest = step.dst.ne[axis] > step.dst.ne[longest] ? axis : longest;
+    if (lt_view_count(&step.dst) <= LARGEST_PIECE) {
+        dispatch_map(recorder, &step, raw);
+        return;
     }
-    const int64_t length = step.dst.ne[longest];
-    for (int64_t first = 0; first < length; first += LONGEST_AXIS) {
+    int axis = GGML_MAX_DIMS - 1;
+    while (step.dst.ne[axis] == 1) {
+        axis--;
+    }
+    const int64_t length = step.dst.ne[axis];
+    const int64_t middle = length > 8 ? length / 8 * 4 : length / 2;
+    for (int half = 0; half < 2; half++) {
         struct lt_step piece = step;
         list_views(&piece, views);
-        for (int i = 0; i < count && length > LONGEST_AXIS; i++) {
-            *views[i] = lt_view_slice(*views[i], longest, first, lt_min(LONGEST_AXIS, length - first), 1);
+        for (int i = 0; i < count; i++) {
+            *views[i] = lt_view_slice(*views[i], axis, half ? middle : 0, half ? length - middle : middle, 1);
         }
-        dispatch_map(recorder, &piece, raw);
+        map_in_pieces(recorder, piece, raw);
     }
 }
 
@@ -80,7 +118,7 @@ static void copy_bits(struct lt_vk_recorder *recorder, const struct lt_step *ste
         struct lt_view *views[] = {&words.dst, &words.src[0]};
         for (size_t i = 0; i < LT_COUNT(views); i++) {
             views[i]->data += offset;
-            views[i]->type = word == 4 ? GGML_TYPE_I32 : word == 2 ? GGML_TYPE_I16 : GGML_TYPE_I8;
+            views[i]->type = word == 4 ? GGML_TYPE_F32 : word == 2 ? GGML_TYPE_F16 : GGML_TYPE_I8;
             views[i]->unit = word;
             views[i]->ne[0] = whole_rows ? units * unit / word : units;
             views[i]->nb[0] = whole_rows ? word : views[i]->nb[0];

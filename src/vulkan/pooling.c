@@ -1,7 +1,8 @@
 // The POOL and POOL_BACK steps.
+#include "vulkan/grid.h"
 #include "vulkan/steps.h"
 
-enum { UNROLLED_SIZE = 4 };
+enum { UNROLLED_SIZE = 4, STACKED_WINDOWS = 4 };
 
 // Small windows are constants of the shader, which then unrolls their taps and divides by their stride cheaply.
 static void dispatch_windows(struct lt_vk_recorder *recorder, const struct lt_step *step,
@@ -18,8 +19,14 @@ static void dispatch_windows(struct lt_vk_recorder *recorder, const struct lt_st
 
 void lt_vk_pool(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.pool"};
-    dispatch_windows(recorder, step, (struct lt_vk_dispatch){.shader = "pool", .kernel = &kernel},
-                     lt_view_count(&step->dst));
+    const int64_t *ne = step->dst.ne;
+    const int32_t *size = step->window.size;
+    const uint32_t windows = size[0] <= UNROLLED_SIZE && size[1] <= UNROLLED_SIZE && ne[1] > 2 ? STACKED_WINDOWS : 1;
+    const int64_t stacks = lt_div_up(ne[1], windows);
+    const struct lt_vk_grid grid = lt_vk_grid(ne[0], stacks, ne[2], ne[3]);
+    const struct lt_vk_dispatch dispatch = {
+        .shader = "pool", .kernel = &kernel, .constants = {[6] = windows}, .params = &grid, .params_size = sizeof grid};
+    dispatch_windows(recorder, step, dispatch, ne[0] * stacks * ne[2] * ne[3]);
 }
 
 void lt_vk_pool_back(struct lt_vk_recorder *recorder, const struct lt_step *step) {

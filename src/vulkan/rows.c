@@ -1,40 +1,50 @@
 // The steps that work along rows and columns of floats: ROWS, COLUMN_SUM and UPDATE.
+#include "vulkan/grid.h"
 #include "vulkan/steps.h"
 
-enum { SMALLEST_GROUP = 32, LARGEST_GROUP = 512, BAND = 32 };
+enum { LARGEST_GROUP = 512, BAND = 32, HELD_EACH = 16, SECTOR_TEAM = 8 };
 
-// Rows that are many get small workgroups, which reduce with fewer barriers; rows that are few need large ones.
-static uint32_t row_group_size(const struct lt_vk_recorder *recorder, int64_t length, int64_t n_rows) {
-    const int64_t quads_each = n_rows >= 1024 ? 4 : 1;
-    const int64_t largest = n_rows >= 1024 ? LT_VK_GROUP : lt_min(LARGEST_GROUP, lt_vk_info(recorder)->max_invocations);
-    int64_t size = SMALLEST_GROUP;
-    while (size * 4 * quads_each < length && size * 4 <= largest) {
-        size *= 4;
-    }
-    return (uint32_t)size;
+// The invocations that share a row, as an exponent of two. Where rows are many, small teams reduce with less waiting;
+// where they are few, large teams keep the device busy.
+static uint32_t team_shift(const struct lathe_vulkan_info *info, int64_t length, int64_t n_rows) {
+    const int64_t quads = lt_div_up(length, 4);
+    const int64_t fewest = lt_max(lt_div_up(length, HELD_EACH), lt_min(quads, SECTOR_TEAM));
+    const int64_t team = lt_max(fewest, lt_min(lt_min(quads, LT_VK_GROUP), (int64_t)info->cores * 512 / n_rows));
+    const int64_t most = lt_min(info->max_invocations, fewest > LARGEST_GROUP ? 2 * LARGEST_GROUP : LARGEST_GROUP);
+    return (uint32_t)lt_min(lt_vk_log2_up(team), lt_vk_log2_up(most + 1) - 1);
 }
 
 void lt_vk_rows(struct lt_vk_recorder *recorder, const struct lt_step *step) {
 #define ROW_KERNEL(NAME, function) {.name = "vulkan.rows." #function},
     static struct lt_kernel kernels[] = {LT_ROW_FUNCTIONS(ROW_KERNEL)};
+    const struct lathe_vulkan_info *info = lt_vk_info(recorder);
     const int64_t *ne = step->dst.ne;
     const int64_t length = step->src[0].data ? step->src[0].ne[0] : ne[0];
     const int64_t piece = step->ints[1] ? lt_min(step->ints[1], length) : length;
-    const int32_t own[] = {(int32_t)length, (int32_t)piece, (int32_t)lt_div_up(length, piece)};
-    bool has_quads = true;
+    const struct lt_vk_grid rows = lt_vk_grid(lt_div_up(length, piece), ne[1], ne[2], ne[3]);
+    const uint32_t shift = team_shift(info, piece, rows.count);
+    const struct {
+        struct lt_vk_grid rows;
+        uint32_t length, piece, team_shift;
+    } own = {rows, (uint32_t)length, (uint32_t)piece, shift};
+    uint32_t full_sources = 0;
+    bool quads = length % 4 == 0 && piece % 4 == 0;
     for (int i = 0; i < LT_ROW_SOURCES; i++) {
         const struct lt_view *src = &step->src[i];
-        has_quads = has_quads && (!src->data || src->ne[0] != length || lt_vk_has_quads(src));
+        if (src->data && src->ne[0] == length) {
+            full_sources |= 1U << i;
+            quads = quads && lt_vk_has_quads(src);
+        }
     }
-    lt_vk_dispatch_step(
-        recorder, step,
-        &(struct lt_vk_dispatch){.shader = "rows",
-                                 .kernel = &kernels[step->ints[0]],
-                                 .constants = {row_group_size(recorder, piece, own[2] * ne[1] * ne[2] * ne[3]),
-                                               (uint32_t)step->ints[0], has_quads && length % 4 == 0},
-                                 .groups = {own[2] * ne[1], ne[2], ne[3]},
-                                 .params = own,
-                                 .params_size = sizeof own});
+    const uint32_t group = (uint32_t)lt_max(LT_VK_GROUP, 1 << shift);
+    lt_vk_dispatch_step(recorder, step,
+                        &(struct lt_vk_dispatch){.shader = "rows",
+                                                 .kernel = &kernels[step->ints[0]],
+                                                 .constants = {group, (uint32_t)step->ints[0], quads,
+                                                               piece <= HELD_EACH << shift, info->subgroup_min_size, full_sources},
+                                                 .groups = {lt_div_up(rows.count, group >> shift)},
+                                                 .params = &own,
+                                                 .params_size = sizeof own});
 }
 
 void lt_vk_column_sum(struct lt_vk_recorder *recorder, const struct lt_step *step) {

@@ -116,6 +116,9 @@ bool lt_vk_supports_step(const struct lt_step *step) {
     for (int i = 0; i < LT_MAX_SOURCES; i++) {
         supported = supported && axes_fit(&step->src[i]);
     }
+    if (step->kind == LT_STEP_ROWS) {
+        supported = supported && lt_view_count(&step->dst) / (step->ints[1] ? 1 : step->dst.ne[0]) <= INT32_MAX;
+    }
     return supported || step->kind == LT_STEP_MAP;
 }
 

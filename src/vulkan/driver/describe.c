@@ -98,6 +98,20 @@ static void describe_pci_address(struct lt_vk_device *device) {
              pci.pciBus & 0xffU, pci.pciDevice & 0xffU, pci.pciFunction & 0xfU);
 }
 
+static void describe_subgroups(struct lt_vk_device *device, const struct extensions *extensions, uint32_t usual) {
+    VkPhysicalDeviceSubgroupSizeControlProperties sizes = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
+        .minSubgroupSize = usual,
+        .maxSubgroupSize = usual};
+    if (has(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+        get_properties(device->driver, &sizes);
+    }
+    device->info.subgroup_size = usual;
+    device->info.subgroup_min_size = sizes.minSubgroupSize;
+    device->info.subgroup_max_size = sizes.maxSubgroupSize;
+    device->driver->sets_subgroup_size = sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+}
+
 #ifdef VK_KHR_cooperative_matrix
 // Keeps the largest shape first.
 static void list_matrix_shapes(struct lt_vk_device *device) {
@@ -137,13 +151,9 @@ static void describe_matrices(struct lt_vk_device *device, const struct extensio
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
     VkPhysicalDeviceSubgroupSizeControlFeatures control = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
-    VkPhysicalDeviceSubgroupSizeControlProperties sizes = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
     get_features(vk, &matrices);
     get_features(vk, &control);
-    get_properties(vk, &sizes);
-    vk->sets_subgroup_size =
-        control.subgroupSizeControl && (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    vk->sets_subgroup_size = vk->sets_subgroup_size && control.subgroupSizeControl;
     if (matrices.cooperativeMatrix && control.computeFullSubgroups) {
         list_matrix_shapes(device);
     }
@@ -204,7 +214,9 @@ static const char *describe_features(struct lt_vk_device *device, const struct e
     }
     struct lathe_vulkan_info *info = &device->info;
     snprintf(info->driver, sizeof info->driver, "%.40s %.80s", is12.driverName, is12.driverInfo);
-    info->subgroup_size = is11.subgroupSize;
+    describe_subgroups(device, extensions, is11.subgroupSize);
+    info->bf16 = has(extensions, "VK_KHR_shader_bfloat16");
+    info->integer_dot_product = has(extensions, "VK_KHR_shader_integer_dot_product");
     info->f16 = has12.shaderFloat16 && !lt_env_flag("GGML_VK_DISABLE_F16");
     describe_memory(device, extensions, is11.maxMemoryAllocationSize);
     if (info->f16 && is12.shaderRoundingModeRTEFloat16 && has12.vulkanMemoryModel) {
@@ -228,6 +240,7 @@ const char *lt_vk_describe_device(struct lt_vk_device *device) {
     struct lathe_vulkan_info *info = &device->info;
     info->vendor_id = properties.vendorID;
     info->shared_memory = limits->maxComputeSharedMemorySize;
+    info->max_push_constants = limits->maxPushConstantsSize;
     info->max_invocations =
         (uint32_t)lt_min(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
     memcpy(info->max_workgroups, limits->maxComputeWorkGroupCount, sizeof info->max_workgroups);

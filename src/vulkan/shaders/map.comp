@@ -1,63 +1,112 @@
 #version 460
-// A MAP step. Each invocation takes four neighbours along axis 0.
+// A MAP step. An invocation takes four elements at a time: neighbours where all views have whole quads, and otherwise
+// elements a workgroup apart, so that neighbouring invocations still reach neighbouring addresses.
+#include "common.glsl"
+#include "grid.glsl"
+
+ivec4 places[4];
+#define PLACE(at, i) places[i]
+#define OWN_PARAMS Grid grid;
 #include "program.glsl"
 
-// When the source runs along another axis than dst, 32 invocations take 16 elements of axis 0 by 8 of that axis, so
-// that both sides move whole memory sectors.
-layout(constant_id = 1) const int CROSS_AXIS = 0;
-// Copies the elements' bits. Their type is then I8, I16 or I32.
+layout(constant_id = 1) const uint RANK = 4;
+// Copies the elements' bits.
 layout(constant_id = 2) const bool RAW = false;
+// For a source that runs along axis 1: a workgroup turns a tile of this width in shared memory. Otherwise 0.
+layout(constant_id = 3) const uint TILE_WIDTH = 0;
+layout(constant_id = 4) const uint TILE_HEIGHT = 0;
 
-ivec4 position() {
-    ivec4 ne = step.dst.ne;
-    if (CROSS_AXIS == 0) {
-        return global_position(ivec4((ne.x + 3) / 4, ne.yzw)) * ivec4(4, 1, 1, 1);
-    }
-    ne[CROSS_AXIS] = (ne[CROSS_AXIS] + 7) / 8;
-    ivec4 at = global_position(ivec4((ne.x + 15) / 16 * 32, ne.yzw));
-    at[CROSS_AXIS] = at[CROSS_AXIS] * 8 + (at.x >> 2 & 7);
-    at.x = (at.x >> 5) * 16 + (at.x & 3) * 4;
-    return at;
+shared uint tile[TILE_WIDTH * TILE_HEIGHT * 33 / 32 + 1];
+#define TILE_AT(index) tile[(index) + (index) / 32]
+
+bool is_inside(ivec4 at) {
+    return at.x < step.dst.ne.x && (TILE_WIDTH == 0 || at.y < step.dst.ne.y);
 }
 
-void copy_bits(ivec4 at) {
-    uint64_t to = address_of(step.dst, at), from = address_of(step.src[0], at);
-    if (DST_TYPE == TYPE_I32 && (step.dst.has_quads & step.src[0].has_quads) != 0 && at.x + 4 <= step.dst.ne.x) {
-        Words4(to).at[0] = Words4(from).at[0];
+uint read(ivec4 at) {
+    if (SRC0_TYPE == TYPE_ABSENT || !is_inside(at)) {
+        return 0;
+    }
+    uint64_t address = address_of(step.src[0], at);
+    if (!RAW) {
+        return floatBitsToUint(load(SRC0_TYPE, address));
+    }
+    return DST_TYPE == TYPE_F32   ? Words(address).at[0]
+           : DST_TYPE == TYPE_F16 ? uint(Shorts(address).at[0])
+                                  : uint(Bytes(address).at[0]);
+}
+
+// To `places`.
+void write(uvec4 bits) {
+    if (!RAW) {
+        finish4_at(ivec4(0), uintBitsToFloat(bits));
         return;
     }
-    uvec4 bits;
     [[unroll]] for (int i = 0; i < 4; i++) {
-        uint64_t address = from + uint64_t(min(i, step.dst.ne.x - 1 - at.x) * step.src[0].nb.x);
-        bits[i] = DST_TYPE == TYPE_I32   ? Words(address).at[0]
-                  : DST_TYPE == TYPE_I16 ? uint(Shorts(address).at[0])
-                                         : uint(Bytes(address).at[0]);
-    }
-    if (DST_TYPE == TYPE_I32 && step.dst.has_quads != 0 && at.x + 4 <= step.dst.ne.x) {
-        Words4(to).at[0] = bits;
-        return;
-    }
-    [[unroll]] for (int i = 0; i < 4; i++, to += uint64_t(step.dst.nb.x)) {
-        if (at.x + i < step.dst.ne.x) {
-            if (DST_TYPE == TYPE_I32) {
-                Words(to).at[0] = bits[i];
-            } else if (DST_TYPE == TYPE_I16) {
-                Shorts(to).at[0] = uint16_t(bits[i]);
+        if (places[i].x < step.dst.ne.x) {
+            uint64_t address = address_of(step.dst, places[i]);
+            if (DST_TYPE == TYPE_F32) {
+                Words(address).at[0] = bits[i];
+            } else if (DST_TYPE == TYPE_F16) {
+                Shorts(address).at[0] = uint16_t(bits[i]);
             } else {
-                Bytes(to).at[0] = uint8_t(bits[i]);
+                Bytes(address).at[0] = uint8_t(bits[i]);
             }
         }
     }
 }
 
-void main() {
-    ivec4 at = position();
-    if (any(greaterThanEqual(at, step.dst.ne))) {
+void map_quad() {
+    if (GLOBAL_ID >= step.grid.count) {
         return;
     }
-    if (RAW) {
-        copy_bits(at);
+    ivec4 at = grid_position(GLOBAL_ID, step.grid, RANK) * ivec4(4, 1, 1, 1);
+    if (!RAW) {
+        finish4_at(at, SRC0_TYPE == TYPE_ABSENT ? vec4(0) : load_quad(SRC0_TYPE, address_of(step.src[0], at)));
+    } else if (DST_TYPE == TYPE_F32) {
+        Words4(address_of(step.dst, at)).at[0] = Words4(address_of(step.src[0], at)).at[0];
     } else {
-        finish4_at(at, SRC0_TYPE == TYPE_ABSENT ? vec4(0) : load4_at(SRC(0), at));
+        Words2(address_of(step.dst, at)).at[0] = Words2(address_of(step.src[0], at)).at[0];
+    }
+}
+
+void map_elements() {
+    uvec4 bits;
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        uint index = (4 * GROUP_ID.x + i) * GROUP_SIZE + LOCAL_ID;
+        places[i] = grid_position(index, step.grid, RANK);
+        places[i].x = index < step.grid.count ? places[i].x : step.dst.ne.x;
+        bits[i] = read(places[i]);
+    }
+    write(bits);
+}
+
+void map_tile() {
+    const uint width = max(TILE_WIDTH, 1), height = max(TILE_HEIGHT, 1), each = width * height / GROUP_SIZE;
+    ivec4 corner = grid_position(GROUP_ID.x, step.grid, 4) * ivec4(width, height, 1, 1);
+    [[unroll]] for (uint i = 0; i < each; i++) {
+        uint index = i * GROUP_SIZE + LOCAL_ID, x = index / height, y = index % height;
+        TILE_AT(y * width + x) = read(corner + ivec4(x, y, 0, 0));
+    }
+    barrier();
+    for (uint first = 0; first < each; first += 4) {
+        uvec4 bits;
+        [[unroll]] for (int i = 0; i < 4; i++) {
+            uint index = (first + i) * GROUP_SIZE + LOCAL_ID;
+            places[i] = corner + ivec4(index % width, index / width, 0, 0);
+            places[i].x = is_inside(places[i]) ? places[i].x : step.dst.ne.x;
+            bits[i] = TILE_AT(index);
+        }
+        write(bits);
+    }
+}
+
+void main() {
+    if (WHOLE_QUADS) {
+        map_quad();
+    } else if (TILE_WIDTH == 0) {
+        map_elements();
+    } else {
+        map_tile();
     }
 }

@@ -1,18 +1,38 @@
 #version 460
-// A POOL step, a window to an invocation.
+// A POOL step. An invocation takes a few windows, one below the other, and loads the taps that they share once.
+#include "common.glsl"
+#include "grid.glsl"
+
+#define OWN_PARAMS Grid grid;
 #include "pooling.glsl"
 
-void main() {
-    ivec4 at = global_position(step.dst.ne);
-    if (at.w >= step.dst.ne.w) {
-        return;
-    }
+layout(constant_id = 6) const int WINDOWS = 1;
+
+float pooled(ivec4 at) {
     ivec2 tap;
     if (POOLING == POOL_MAX) {
-        store_at(DST, at, maximum(step.src[0], at, tap));
-        return;
+        return maximum(step.src[0], at, tap);
     }
     float sum = 0;
     FOR_TAPS sum += find_tap(at.xy, ivec2(u, v), step.src[0].ne.xy, tap) ? load_at(SRC(0), ivec4(tap, at.zw)) : 0;
-    store_at(DST, at, sum / divisor(at.xy, step.src[0].ne.xy));
+    return sum / divisor(at.xy, step.src[0].ne.xy);
+}
+
+void main() {
+    ivec4 ne = step.dst.ne;
+    ivec4 at = WIDE ? global_position(ivec4(ne.x, (ne.y + WINDOWS - 1) / WINDOWS, ne.zw))
+                    : grid_position(GLOBAL_ID, step.grid, 4);
+    if (at.w >= ne.w) {
+        return;
+    }
+    at.y *= WINDOWS;
+    float results[WINDOWS];
+    [[unroll]] for (int i = 0; i < WINDOWS; i++) {
+        results[i] = pooled(at + ivec4(0, i, 0, 0));
+    }
+    [[unroll]] for (int i = 0; i < WINDOWS; i++) {
+        if (at.y + i < ne.y) {
+            store_at(DST, at + ivec4(0, i, 0, 0), results[i]);
+        }
+    }
 }

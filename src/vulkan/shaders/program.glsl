@@ -60,7 +60,7 @@ vec4 run_stage(int i, uint stage, vec4 values, vec4 operand) {
         const uint type = STAGE##i & 255u;                          \
         vec4 operand = vec4(0);                                     \
         if (type != TYPE_ABSENT) {                                  \
-            if ((STAGE##i & 512u) != 0) {                           \
+            if ((STAGE##i & 512u) != 0 && (WHOLE_QUADS || !HAS_OWN_PLACES)) { \
                 operand = vec4(load_at(type, step.operands[i], at)); \
             } else {                                                \
                 operand = quad ? load4_at(type, step.operands[i], at) : vec4(load_at(type, step.operands[i], at)); \

@@ -58,18 +58,30 @@ void store_at(uint type, View view, ivec4 at, float value) {
 }
 
 // Four neighbours along axis 0, from a multiple of 4. Those past the row's end read as 0 and are not written.
+// A shader that defines PLACE(at, i) first chooses the four positions itself, except under WHOLE_QUADS.
+#ifdef PLACE
+#define HAS_OWN_PLACES true
+#define IS_QUAD(type, view, at) false
+#define ADDRESS_OF_PLACE(i) address_of(view, PLACE(at, i))
+#else
+#define HAS_OWN_PLACES false
+#define PLACE(at, i) (at + ivec4(i, 0, 0, 0))
+#define IS_QUAD(type, view, at) (type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x)
+#define ADDRESS_OF_PLACE(i) (address + uint64_t(i * view.nb.x))
+#endif
+
 vec4 load4_at(uint type, View view, ivec4 at) {
     uint64_t address = address_of(view, at);
     if (WHOLE_QUADS) {
         return at.x < view.ne.x ? load_quad(type, address) : vec4(0);
     }
-    if (type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
+    if (IS_QUAD(type, view, at)) {
         return load_quad(type, address);
     }
     vec4 values = vec4(0);
     [[unroll]] for (int i = 0; i < 4; i++) {
-        if (at.x + i < view.ne.x) {
-            values[i] = load(type, address + uint64_t(i * view.nb.x));
+        if (PLACE(at, i).x < view.ne.x) {
+            values[i] = load(type, ADDRESS_OF_PLACE(i));
         }
     }
     return values;
@@ -77,13 +89,13 @@ vec4 load4_at(uint type, View view, ivec4 at) {
 
 void store4_at(uint type, View view, ivec4 at, vec4 values) {
     uint64_t address = address_of(view, at);
-    if (WHOLE_QUADS ? at.x < view.ne.x : type != TYPE_I32 && view.has_quads != 0 && at.x + 4 <= view.ne.x) {
+    if (WHOLE_QUADS ? at.x < view.ne.x : IS_QUAD(type, view, at)) {
         store_quad(type, address, values);
-        return;
-    }
-    [[unroll]] for (int i = 0; i < 4 && !WHOLE_QUADS; i++) {
-        if (at.x + i < view.ne.x) {
-            store(type, address + uint64_t(i * view.nb.x), values[i]);
+    } else if (!WHOLE_QUADS) {
+        [[unroll]] for (int i = 0; i < 4; i++) {
+            if (PLACE(at, i).x < view.ne.x) {
+                store(type, ADDRESS_OF_PLACE(i), values[i]);
+            }
         }
     }
 }
