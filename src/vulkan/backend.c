@@ -1,9 +1,10 @@
 // A Vulkan back end: it records steps, and submits the same recording again when the same steps return.
+#include "base/error.h"
 #include "base/memory.h"
 #include "vulkan/recorder.h"
 #include "vulkan/steps.h"
 
-#define KEPT_RECORDINGS 64
+#define KEPT_RECORDINGS 128
 
 struct slot {
     struct lt_vk_recording recording;
@@ -17,6 +18,9 @@ struct state {
     struct slot slots[KEPT_RECORDINGS];
     uint64_t uses;
     uint64_t ticket; // of this back end's latest work
+    ggml_abort_callback abort_callback;
+    void *abort_data;
+    uint64_t ticket_before; // what `ticket` was when the callback was last asked
 };
 
 struct step_list {
@@ -76,11 +80,7 @@ static void unlock(struct state *state) {
     lt_vk_unlock(state->recorder.device);
 }
 
-static enum ggml_status run(ggml_backend_t backend, const struct lt_step *steps, size_t n_steps) {
-    struct state *state = backend->state;
-    if (n_steps == 0) {
-        return GGML_STATUS_SUCCESS;
-    }
+static enum ggml_status run_at_once(struct state *state, const struct lt_step *steps, size_t n_steps) {
     if (!lt_vk_lock(state->recorder.device)) {
         return GGML_STATUS_FAILED;
     }
@@ -96,6 +96,46 @@ static enum ggml_status run(ggml_backend_t backend, const struct lt_step *steps,
     }
     unlock(state);
     return status;
+}
+
+// Keeps at most two short stretches of steps queued, and asks the callback before each. It holds no lock then, since
+// the callback may call the library.
+static enum ggml_status run_until_aborted(struct state *state, const struct lt_step *steps, size_t n_steps) {
+    struct lt_vk_device *device = state->recorder.device;
+    enum ggml_status status = GGML_STATUS_SUCCESS;
+    for (size_t first = 0, end = 0; status == GGML_STATUS_SUCCESS && first < n_steps; first = end) {
+        for (double flops = 0; end < n_steps && flops < device->flops_per_submission; end++) {
+            flops += lt_vk_step_flops(&steps[end]);
+        }
+        if (!lt_vk_usable(device) || !lt_vk_wait(device, state->ticket_before)) {
+            return GGML_STATUS_FAILED;
+        }
+        if (state->abort_callback(state->abort_data)) {
+            return lt_vk_wait(device, state->ticket) ? GGML_STATUS_ABORTED : GGML_STATUS_FAILED;
+        }
+        state->ticket_before = state->ticket;
+        status = run_at_once(state, steps + first, end - first);
+    }
+    return status;
+}
+
+static enum ggml_status run(ggml_backend_t backend, const struct lt_step *steps, size_t n_steps) {
+    struct state *state = backend->state;
+    return (state->abort_callback ? run_until_aborted : run_at_once)(state, steps, n_steps);
+}
+
+static void set_abort_callback(ggml_backend_t backend, ggml_abort_callback callback, void *data) {
+    if (!backend || backend->device->methods != &lt_vk_device_methods) {
+        lt_error("ggml_backend_set_abort_callback: the back end is not a Vulkan one");
+        return;
+    }
+    struct state *state = backend->state;
+    state->abort_callback = callback;
+    state->abort_data = data;
+}
+
+void *lt_vk_find_function(const char *name) {
+    return strcmp(name, "ggml_backend_set_abort_callback") == 0 ? (void *)set_abort_callback : NULL;
 }
 
 enum ggml_status lt_vk_run(ggml_backend_t backend, lt_vk_record_fn record, void *argument) {

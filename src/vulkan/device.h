@@ -11,6 +11,8 @@
 
 #define LT_VK_ALIGNMENT 256
 #define LT_VK_NVIDIA 0x10de
+// What moving a byte costs a typical device, in flops.
+#define LT_VK_FLOPS_PER_BYTE 16
 #define LT_VK_STAGING_SLOTS 8
 
 enum lt_vk_memory_kind {
@@ -109,3 +111,4 @@ bool lt_vk_probe_fragments(struct lt_vk_device *device);
 
 extern const struct lt_buffer_methods lt_vk_buffer_methods, lt_vk_pinned_methods;
 extern const struct lt_device_methods lt_vk_device_methods;
+void *lt_vk_find_function(const char *name);

@@ -91,7 +91,9 @@ void lt_vk_dispatch(struct lt_vk_recorder *recorder, const struct lt_vk_dispatch
     entry->n_writes = append_ranges(recorder, dispatch->writes, LT_VK_MAX_WRITES);
     entry->n_ranges = entry->n_writes + append_ranges(recorder, dispatch->reads, LT_VK_MAX_READS);
     for (int i = 0; i < entry->n_writes; i++) {
-        lt_vk_outdate_forms(recorder->device, recorder->ranges[entry->first_range + i], true);
+        const struct lt_range written = recorder->ranges[entry->first_range + i];
+        lt_vk_outdate_forms(recorder->device, written, true);
+        entry->traffic += 2.0 * LT_VK_FLOPS_PER_BYTE * (double)(written.end - written.begin);
     }
 
     const size_t level = find_level(recorder, entry);

@@ -10,7 +10,7 @@ struct lt_vk_entry {
     size_t first_range; // its writes, then its reads
     int n_writes, n_ranges;
     int64_t groups[3], shape[GGML_MAX_DIMS];
-    double flops;
+    double flops, traffic; // its arithmetic, and a guess at the flops that its memory traffic is worth
     size_t next_in_level; // 0 for none
 };
 

@@ -68,7 +68,7 @@ static bool add_entry(struct encoder *encoder, const struct lt_vk_entry *entry, 
             launch.groups[axis] = (uint32_t)lt_min(piece[axis], entry->groups[axis] - first);
             rest /= along;
         }
-        if (!add_launch(encoder, &launch, entry->flops / (double)pieces)) {
+        if (!add_launch(encoder, &launch, (entry->flops + entry->traffic) / (double)pieces)) {
             return false;
         }
     }

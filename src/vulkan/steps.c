@@ -1,6 +1,8 @@
 // Hands steps to shaders, in the layout of shaders/step.glsl.
 #include "vulkan/steps.h"
 
+#include "vulkan/device.h"
+
 enum {
     TYPE_CONSTANTS = LT_VK_OWN_CONSTANTS, // dst, then the sources
     STAGE_CONSTANTS = TYPE_CONSTANTS + 1 + LT_MAX_SOURCES,
@@ -120,6 +122,17 @@ bool lt_vk_supports_step(const struct lt_step *step) {
         supported = supported && lt_view_count(&step->dst) / (step->ints[1] ? 1 : step->dst.ne[0]) <= INT32_MAX;
     }
     return supported || step->kind == LT_STEP_MAP;
+}
+
+double lt_vk_step_flops(const struct lt_step *step) {
+    const int64_t *ne = step->src[0].ne;
+    const double results = (double)lt_view_count(&step->dst);
+    const double elements = results + (double)lt_view_count(&step->src[0]);
+    const int64_t terms = step->kind == LT_STEP_MATMUL      ? ne[0]
+                          : step->kind == LT_STEP_CONV      ? ne[0] * ne[1] * ne[2]
+                          : step->kind == LT_STEP_ATTENTION ? 2 * step->src[1].ne[1]
+                                                            : 0;
+    return 2 * results * (double)terms + elements * sizeof(float) * LT_VK_FLOPS_PER_BYTE;
 }
 
 #define STEP_FUNCTION(KIND, name, traits) lt_vk_##name,

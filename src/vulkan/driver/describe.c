@@ -254,7 +254,7 @@ const char *lt_vk_describe_device(struct lt_vk_device *device) {
     vk->instance->EnumerateDeviceExtensionProperties(vk->physical, NULL, &extensions.count, extensions.list);
     const char *lacks = describe_features(device, &extensions);
     info->cores = (uint32_t)lt_max(1, count_cores(device, &extensions));
-    device->flops_per_submission = 5e9 * info->cores;
+    device->flops_per_submission = device->is_software ? 2e8 : 5e9 * info->cores;
     vk->is_portability_subset = has(&extensions, "VK_KHR_portability_subset");
     if (has(&extensions, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) {
         describe_pci_address(device);
