@@ -6,7 +6,7 @@
 #include "common/timing.h"
 #include "ggml-alloc.h"
 
-enum { MAX_NODES = 8192, REPEATS = 500 };
+enum { MAX_NODES = 8192, REPEATS = 500, GPU_ROUNDS = 16, DISTINCT_VALUES = 1 << 20 };
 
 // Only those that the op uses count as its traffic.
 struct operands {
@@ -151,8 +151,11 @@ static struct operands make_operands(struct ggml_context *ctx, const struct prob
                              ggml_new_tensor_1d(ctx, GGML_TYPE_I32, ne[1])};
 }
 
+// A large tensor repeats the values of its start.
 static bool fill(struct ggml_tensor *tensor) {
-    const int64_t count = ggml_nelements(tensor);
+    const int64_t total = ggml_nelements(tensor);
+    const int64_t count = total < DISTINCT_VALUES || tensor->type == GGML_TYPE_I32 ? total : DISTINCT_VALUES;
+    const size_t unit = ggml_element_size(tensor);
     float *values = malloc((size_t)count * sizeof *values);
     if (!values) {
         return false;
@@ -161,12 +164,25 @@ static bool fill(struct ggml_tensor *tensor) {
     for (int64_t i = 0; tensor->type != GGML_TYPE_F32 && i < count; i++) {
         const int32_t index = (int32_t)((double)(values[i] + 1) / 2 * (double)(count - 1));
         const ggml_fp16_t half = ggml_fp32_to_fp16(values[i]);
-        const size_t unit = ggml_element_size(tensor);
         memcpy((char *)values + (size_t)i * unit, tensor->type == GGML_TYPE_I32 ? (const void *)&index : &half, unit);
     }
-    ggml_backend_tensor_set(tensor, values, 0, ggml_nbytes(tensor));
+    for (int64_t first = 0; first < total; first += count) {
+        const int64_t part = total - first < count ? total - first : count;
+        ggml_backend_tensor_set(tensor, values, (size_t)first * unit, (size_t)part * unit);
+    }
     free(values);
     return true;
+}
+
+// Submitting a graph would hide a GPU's time for one op, so there a short graph holds its nodes several times.
+static int repeat_nodes(ggml_backend_t backend, struct ggml_cgraph *graph) {
+    const int n_nodes = ggml_graph_n_nodes(graph);
+    const bool on_cpu = ggml_backend_dev_type(ggml_backend_get_device(backend)) == GGML_BACKEND_DEVICE_TYPE_CPU;
+    const int rounds = on_cpu || n_nodes >= REPEATS ? 1 : GPU_ROUNDS;
+    for (int i = 0; i < (rounds - 1) * n_nodes; i++) {
+        ggml_graph_add_node(graph, ggml_graph_node(graph, i));
+    }
+    return rounds;
 }
 
 static bool is_read(struct ggml_cgraph *graph, const struct ggml_tensor *tensor) {
@@ -209,10 +225,12 @@ static bool time_problem(ggml_backend_t backend, const char *text, double second
     }
     ggml_gallocr_t allocator = ggml_gallocr_new(ggml_backend_get_default_buffer_type(backend));
     struct cli_timing timing;
-    ok = ok && ggml_gallocr_alloc_graph(allocator, graph) && cli_time_graph(backend, graph, seconds, &timing);
+    ok = ok && ggml_gallocr_alloc_graph(allocator, graph);
+    const int rounds = repeat_nodes(backend, graph);
+    ok = ok && cli_time_graph(backend, graph, seconds, &timing);
     if (ok && prints) {
-        printf("{\"case\": \"%s\", \"us\": %.5g, \"bytes\": %zu, \"nodes\": %d}\n", text, 1e6 * timing.median, bytes,
-               ggml_graph_n_nodes(graph));
+        printf("{\"case\": \"%s\", \"us\": %.5g, \"bytes\": %zu, \"nodes\": %d}\n", text, 1e6 * timing.median / rounds,
+               bytes, ggml_graph_n_nodes(graph) / rounds);
         (void)fflush(stdout);
     }
     ggml_gallocr_free(allocator);
