@@ -30,7 +30,7 @@ struct lathe_vulkan_info {
     size_t max_buffer;
     uint32_t shared_memory;
     uint32_t max_push_constants; // in bytes
-    uint32_t max_invocations; // of a workgroup
+    uint32_t max_invocations;    // of a workgroup
     uint32_t max_workgroups[3];
 };
 

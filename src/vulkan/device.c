@@ -90,7 +90,8 @@ static ggml_backend_dev_t device_at(size_t index) {
 }
 
 ggml_backend_reg_t ggml_backend_vk_reg(void) {
-    static struct ggml_backend_reg family = {.name = GGML_VK_NAME, .device_count = device_count, .device = device_at, .find_function = lt_vk_find_function};
+    static struct ggml_backend_reg family = {
+        .name = GGML_VK_NAME, .device_count = device_count, .device = device_at, .find_function = lt_vk_find_function};
     return &family;
 }
 

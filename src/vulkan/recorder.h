@@ -11,7 +11,7 @@ struct lt_vk_entry {
     int n_writes, n_ranges;
     int64_t groups[3], shape[GGML_MAX_DIMS];
     double flops, traffic; // its arithmetic, and a guess at the flops that its memory traffic is worth
-    size_t next_in_level; // 0 for none
+    size_t next_in_level;  // 0 for none
 };
 
 // Entries that may run at once. Each level runs after the one before.
