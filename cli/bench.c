@@ -8,6 +8,7 @@
 #include "common/text.h"
 
 #ifndef CLI_FOR_GGML
+#include "bench_compare.h"
 #include "lathe.h"
 #endif
 
@@ -16,7 +17,7 @@
 static const char usage[] =
     "Usage: lathe bench [OPTION]... [all | PROBLEM...]\n"
     "Prints the time, GFLOP/s and error of convolutions and products: by default the headline ones, with `all` every\n"
-    "standard one, or your own:\n"
+    "standard one, with `conv` the headline convolutions as --compare shows them, or your own:\n"
     "  matmul MxNxK [batch=N]\n"
     "  conv in=N out=N size=WxH [kernel=3] [stride=1] [dilation=1] [pad=half the kernel] [batch=1]\n"
     "A convolution's pairs, such as kernel=7x1, give the width first; one number stands for both.";
@@ -26,6 +27,7 @@ struct bench {
     struct cli_method method;
     struct cli_problem *problems;
     size_t n_problems;
+    bool compare;
     int name_width;
     int n_printed;
 };
@@ -101,10 +103,12 @@ static bool run_device(struct bench *bench, ggml_backend_dev_t device) {
 static bool choose_problems(struct bench *bench, int n_words, char **words) {
     const bool all = n_words == 1 && strcmp(words[0], "all") == 0;
     const bool products = n_words == 1 && strcmp(words[0], "matmul") == 0;
-    if (n_words == 0 || all || products) {
+    const bool convolutions = n_words == 1 && strcmp(words[0], "conv") == 0;
+    bench->compare = bench->compare || convolutions;
+    if (n_words == 0 || all || products || convolutions) {
         for (size_t i = 0; i < CLI_N_STANDARD_PROBLEMS; i++) {
             const struct cli_problem *problem = &cli_standard_problems[i];
-            const bool quick_product = !problem->is_conv && cli_problem_flops(problem) < 1e10;
+            const bool quick_product = !convolutions && !problem->is_conv && cli_problem_flops(problem) < 1e10;
             if (all || (products ? !problem->is_conv : i < CLI_N_HEADLINE_PROBLEMS || quick_product)) {
                 bench->problems[bench->n_problems++] = *problem;
             }
@@ -140,6 +144,11 @@ static bool choose_type(const char *name, enum ggml_type *type) {
 }
 
 static int run(struct bench *bench) {
+#ifndef CLI_FOR_GGML
+    if (bench->compare) {
+        return cli_compare_kernels(&bench->common, bench->method, bench->problems, bench->n_problems);
+    }
+#endif
     for (size_t i = 0; i < bench->n_problems; i++) {
         char name[CLI_NAME_SIZE];
         const int width = (int)strlen(cli_problem_name(&bench->problems[i], name));
@@ -165,6 +174,7 @@ int cli_bench(int argc, char **argv) {
         CLI_DEVICE_OPTION(bench.common, "only this device (default: each)"),
         CLI_THREADS_OPTION(bench.common),
         {"weights", "TYPE", "f32 (default), f16, bf16, q4_0 and so on", .text = &type},
+        {"compare", NULL, "on one device, plain beside matrix kernels and F32 beside F16", .flag = &bench.compare},
         {"precise", NULL, "mark the op GGML_PREC_F32", .flag = &bench.method.precise},
         {"direct", NULL, "call ggml_conv_2d_direct in place of ggml_conv_2d", .flag = &bench.method.direct},
         {"chain", NULL, "on a GPU, make each of the 16 ops wait for the one before", .flag = &bench.method.chain},

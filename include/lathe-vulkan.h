@@ -36,6 +36,8 @@ struct lathe_vulkan_info {
 
 // False for a device of another family.
 GGML_API bool lathe_vulkan_device_info(ggml_backend_dev_t device, struct lathe_vulkan_info *info);
+// Whether this back end may use cooperative matrices, as it does from the start. Does nothing to another family's.
+GGML_API void lathe_vulkan_allow_matrices(ggml_backend_t backend, bool allowed);
 // What this build lacks, such as shaders for cooperative matrices, as a sentence. NULL when it has everything.
 GGML_API const char *lathe_vulkan_build_limitation(void);
 // Why no Vulkan device is listed, as a sentence. NULL when one is.

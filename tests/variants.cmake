@@ -35,8 +35,11 @@ if(LATHE_VULKAN AND LATHE_LAVAPIPE)
   if(libraries)
     list(APPEND lavapipe_driver LD_LIBRARY_PATH=${prefix}/lib VK_LAYER_PATH=${prefix}/share/vulkan/explicit_layer.d)
   endif()
-  set(lavapipe_environment ${lavapipe_driver} GGML_VK_VISIBLE_DEVICES=0 LATHE_TEST_DEVICE=Vulkan0 LATHE_TEST_QUICK=1)
-  set(lavapipe_plain_environment ${lavapipe_environment} GGML_VK_DISABLE_COOPMAT=1 GGML_VK_DISABLE_F16=1)
+  set(lavapipe_environment
+      ${lavapipe_driver} GGML_VK_VISIBLE_DEVICES=0 LATHE_TEST_DEVICE=Vulkan0 LATHE_TEST_QUICK=1
+      VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_REPORT_FLAGS=error,warn)
+  set(lavapipe_plain_environment ${lavapipe_environment} GGML_VK_DISABLE_COOPMAT=1 GGML_VK_DISABLE_F16=1
+                                 LATHE_VK_LOW_LIMITS=1)
   set(vulkan_variants lavapipe lavapipe_plain)
   list(APPEND ops_variants ${vulkan_variants})
 elseif(LATHE_VULKAN)
@@ -52,4 +55,7 @@ function(lathe_add_test name variant)
   add_test(NAME ${name}.${variant} COMMAND ${ARGN})
   set_tests_properties(${name}.${variant} PROPERTIES LABELS ${variant} ENVIRONMENT
                                                      "${environment}")
+  if(variant MATCHES lavapipe)
+    set_tests_properties(${name}.${variant} PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+  endif()
 endfunction()

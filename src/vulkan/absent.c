@@ -31,3 +31,8 @@ bool lathe_vulkan_device_info(ggml_backend_dev_t device, struct lathe_vulkan_inf
     (void)info;
     return false;
 }
+
+void lathe_vulkan_allow_matrices(ggml_backend_t backend, bool allowed) {
+    (void)backend;
+    (void)allowed;
+}

@@ -85,7 +85,7 @@ static enum ggml_status run_at_once(struct state *state, const struct lt_step *s
         return GGML_STATUS_FAILED;
     }
     struct step_list list = {steps, n_steps};
-    const bool reusable = !lt_profiling();
+    const bool reusable = !lt_profiling() && state->recorder.device->n_spoiled == 0;
     struct slot *slot = reusable ? find_slot(state, &list) : NULL;
     enum ggml_status status = GGML_STATUS_SUCCESS;
     if (slot) {
@@ -132,6 +132,18 @@ static void set_abort_callback(ggml_backend_t backend, ggml_abort_callback callb
     struct state *state = backend->state;
     state->abort_callback = callback;
     state->abort_data = data;
+}
+
+void lathe_vulkan_allow_matrices(ggml_backend_t backend, bool allowed) {
+    if (backend && backend->device->methods == &lt_vk_device_methods) {
+        struct state *state = backend->state;
+        struct lt_vk_recorder *recorder = &state->recorder;
+        recorder->info.cooperative_matrix = allowed && recorder->device->info.cooperative_matrix;
+        recorder->info.cooperative_matrix2 = allowed && recorder->device->info.cooperative_matrix2;
+        for (size_t i = 0; i < KEPT_RECORDINGS; i++) {
+            state->slots[i].n_steps = 0;
+        }
+    }
 }
 
 void *lt_vk_find_function(const char *name) {
@@ -183,11 +195,12 @@ static bool open_backend(ggml_backend_t backend) {
     if (!lt_vk_lock(device)) {
         return false;
     }
-    lt_vk_unlock(device);
     struct state *state = lt_alloc(1, sizeof *state);
     if (state) {
-        state->recorder.device = device;
+        state->recorder = (struct lt_vk_recorder){.device = device, .info = device->info};
+        device->n_backends++;
     }
+    lt_vk_unlock(device);
     backend->state = state;
     return state != NULL;
 }
@@ -199,6 +212,9 @@ static void close_backend(ggml_backend_t backend) {
         for (size_t i = 0; i < KEPT_RECORDINGS; i++) {
             lt_vk_clear_recording(device, &state->slots[i].recording);
             lt_free(state->slots[i].steps);
+        }
+        if (--device->n_backends == 0) {
+            lt_vk_release_spare_memory(device);
         }
         lt_vk_unlock(device);
     }

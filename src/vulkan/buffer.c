@@ -26,6 +26,7 @@ static void release(struct ggml_backend_buffer *buffer) {
     }
     if (!buffer->type->is_host) {
         lt_vk_drop_forms(device, lt_vk_range(buffer->base, buffer->size));
+        lt_vk_note_write(device, lt_vk_range(buffer->base, buffer->size), true);
     } else if (!device->is_lost) {
         lt_vk_wait(device, device->ticket); // the next owner writes to it at once
     }

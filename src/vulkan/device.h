@@ -47,6 +47,7 @@ struct lt_vk_device {
     bool is_open;
     bool has_direct_fragments; // known once it is open
     atomic_bool is_lost;
+    unsigned n_backends;
     uint64_t ticket; // of the latest submission
 
     struct lt_vk_block *blocks[LT_VK_MEMORY_KINDS];
@@ -55,6 +56,8 @@ struct lt_vk_device {
     unsigned next_staging_slot;
     char *scratch;
     size_t scratch_size;
+    struct lt_range *spoiled;
+    size_t n_spoiled, spoiled_capacity;
 
     struct lt_vk_form *forms; // prepared weights
     size_t n_forms, forms_capacity, forms_bytes;
@@ -80,6 +83,8 @@ void lt_vk_unlock(struct lt_vk_device *device);
 char *lt_vk_allocate(struct lt_vk_device *device, enum lt_vk_memory_kind kind, size_t size);
 char *lt_vk_try_allocate(struct lt_vk_device *device, enum lt_vk_memory_kind kind, size_t size);
 void lt_vk_free(struct lt_vk_device *device, enum lt_vk_memory_kind kind, const char *address);
+// Gives the scratch, the staging slots and all empty blocks back to the driver.
+void lt_vk_release_spare_memory(struct lt_vk_device *device);
 // The block that holds all these bytes, or NULL.
 struct lt_vk_block *lt_vk_block_of(const struct lt_vk_device *device, enum lt_vk_memory_kind kind, const void *address,
                                    size_t size);
@@ -92,6 +97,13 @@ bool lt_vk_write(struct lt_vk_device *device, char *address, const void *data, s
 bool lt_vk_read(struct lt_vk_device *device, const char *address, void *data, size_t size);
 bool lt_vk_fill(struct lt_vk_device *device, char *address, uint8_t value, size_t size);
 bool lt_vk_copy(struct lt_vk_device *device, char *to, const char *from, size_t size);
+
+// spoiled.c
+
+// After a write to the range, and as a success when the range is freed. Returns `succeeded`.
+bool lt_vk_note_write(struct lt_vk_device *device, struct lt_range range, bool succeeded);
+// Reports a read of what a failed transfer should have written.
+bool lt_vk_check_read(const struct lt_vk_device *device, struct lt_range range);
 
 // forms.c
 

@@ -4,6 +4,9 @@
 #include "base/memory.h"
 #include "vulkan/device.h"
 
+// Ever new views of the same weights must not fill the memory.
+#define MOST_OVERLAPPING 8
+
 enum state {
     STALE,    // the next use prepares it
     FRESH,    // it matches its source
@@ -21,7 +24,12 @@ struct lt_vk_form {
 
 static struct lt_vk_form *add_form(struct lt_vk_device *device, const struct lt_view *source, uint64_t form,
                                    size_t bytes) {
-    if (device->forms_bytes + bytes > device->info.memory / 4 ||
+    const struct lt_range range = lt_view_range(source);
+    int overlapping = 0;
+    for (size_t i = 0; i < device->n_forms; i++) {
+        overlapping += lt_vk_ranges_overlap(range, device->forms[i].range);
+    }
+    if (overlapping >= MOST_OVERLAPPING || device->forms_bytes + bytes > device->info.memory / 4 ||
         !lt_reserve(&device->forms, &device->forms_capacity, device->n_forms + 1, sizeof *device->forms)) {
         return NULL;
     }
@@ -29,7 +37,6 @@ static struct lt_vk_form *add_form(struct lt_vk_device *device, const struct lt_
     if (!address) {
         return NULL;
     }
-    const struct lt_range range = lt_view_range(source);
     struct lt_range *span = &device->forms_span;
     span->begin = device->n_forms == 0 || range.begin < span->begin ? range.begin : span->begin;
     span->end = device->n_forms == 0 || range.end > span->end ? range.end : span->end;

@@ -118,6 +118,19 @@ void lt_vk_free(struct lt_vk_device *device, enum lt_vk_memory_kind kind, const 
     }
 }
 
+void lt_vk_release_spare_memory(struct lt_vk_device *device) {
+    if (!device->is_lost) {
+        lt_vk_wait(device, device->ticket); // an upload may still be reading its slot
+    }
+    lt_vk_free(device, LT_VK_MEMORY_DEVICE, device->scratch);
+    lt_vk_free(device, LT_VK_MEMORY_PINNED, device->staging);
+    device->scratch = device->staging = NULL;
+    device->generation++;
+    for (int kind = 0; kind < LT_VK_MEMORY_KINDS; kind++) {
+        trim(device, (enum lt_vk_memory_kind)kind, 0);
+    }
+}
+
 struct lt_vk_block *lt_vk_block_of(const struct lt_vk_device *device, enum lt_vk_memory_kind kind, const void *address,
                                    size_t size) {
     for (struct lt_vk_block *block = device->blocks[kind]; block; block = block->next) {

@@ -22,7 +22,7 @@ bool lt_vk_probe_fragments(struct lt_vk_device *device) {
         lt_env_flag("LATHE_VK_DISABLE_DIRECT")) {
         return false;
     }
-    struct lt_vk_recorder recorder = {.device = device};
+    struct lt_vk_recorder recorder = {.device = device, .info = *info};
     struct lt_vk_recording recording = {0};
     char *address = NULL;
     uint64_t generation = 0;

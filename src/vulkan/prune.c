@@ -1,9 +1,10 @@
 // Drops the calls that a pipeline's constants rule out. Drivers inline every function before they fold constants, so
 // each pipeline would otherwise pay for compiling all formulas and variants that its shader has.
+// The same pass adds up shared memory, whose limit drivers need not check.
 #include "base/memory.h"
 #include "vulkan/shaders.h"
 
-enum { HEADER_WORDS = 5, ID_BOUND = 3, DECORATION_SPEC_ID = 1, DONT_UNROLL = 2 };
+enum { HEADER_WORDS = 5, ID_BOUND = 3, DECORATION_SPEC_ID = 1, DONT_UNROLL = 2, STORAGE_WORKGROUP = 4 };
 
 // The opcodes of the SPIR-V specification that matter here.
 enum {
@@ -11,17 +12,28 @@ enum {
     OP_TYPE_VOID = 19,
     OP_TYPE_BOOL = 20,
     OP_TYPE_INT = 21,
+    OP_TYPE_FLOAT = 22,
+    OP_TYPE_VECTOR = 23,
+    OP_TYPE_ARRAY = 28,
+    OP_TYPE_POINTER = 32,
     OP_CONSTANT_TRUE = 41,
     OP_CONSTANT_FALSE = 42,
     OP_CONSTANT = 43,
+    OP_SPEC_CONSTANT_COMPOSITE = 51,
     OP_SPEC_CONSTANT_OP = 52,
     OP_FUNCTION = 54,
     OP_FUNCTION_CALL = 57,
+    OP_VARIABLE = 59,
     OP_DECORATE = 71,
+    OP_COMPOSITE_EXTRACT = 81,
     OP_I_ADD = 128,
+    OP_I_MUL = 132,
+    OP_U_DIV = 134,
+    OP_S_DIV = 135,
     OP_LOGICAL_OR = 166,
     OP_LOGICAL_AND = 167,
     OP_LOGICAL_NOT = 168,
+    OP_SELECT = 169,
     OP_I_EQUAL = 170,
     OP_I_NOT_EQUAL = 171,
     OP_SHIFT_RIGHT_LOGICAL = 194,
@@ -35,7 +47,7 @@ enum {
 
 // What is known of an id.
 struct fact {
-    uint32_t value;
+    uint32_t value; // of a vector, its first; of a type, its size
     bool has_value;
     bool is_void, is_word; // types; a word is a bool or an integer of 32 bits
     bool is_reached;       // labels
@@ -54,6 +66,14 @@ static void evaluate(struct fact *result, uint32_t operation, struct fact a, str
     switch (operation) {
     case OP_I_ADD:
         result->value = a.value + b.value;
+        break;
+    case OP_I_MUL:
+        result->value = a.value * b.value;
+        break;
+    case OP_U_DIV:
+    case OP_S_DIV:
+        result->has_value = result->has_value && b.value != 0 && (a.value | b.value) <= INT32_MAX;
+        result->value = result->has_value ? a.value / b.value : 0;
         break;
     case OP_LOGICAL_OR:
         result->value = a.value || b.value;
@@ -79,17 +99,41 @@ static void evaluate(struct fact *result, uint32_t operation, struct fact a, str
     }
 }
 
+static void note_types(struct fact *facts, uint32_t opcode, const uint32_t *word) {
+    if (opcode == OP_TYPE_VOID || opcode == OP_TYPE_BOOL) {
+        facts[word[1]] = (struct fact){.is_void = opcode == OP_TYPE_VOID, .is_word = opcode == OP_TYPE_BOOL};
+    } else if (opcode == OP_TYPE_INT || opcode == OP_TYPE_FLOAT) {
+        facts[word[1]] = (struct fact){.value = word[2] / 8, .is_word = opcode == OP_TYPE_INT && word[2] == 32};
+    } else if (opcode == OP_TYPE_VECTOR) {
+        facts[word[1]].value = facts[word[2]].value * word[3];
+    } else if (opcode == OP_TYPE_ARRAY && facts[word[3]].has_value) {
+        facts[word[1]].value = facts[word[2]].value * facts[word[3]].value;
+    } else if (opcode == OP_TYPE_POINTER) {
+        facts[word[1]].value = facts[word[3]].value;
+    }
+}
+
+static void note_operation(struct fact *facts, const uint32_t *word, uint32_t length) {
+    if (word[3] == OP_COMPOSITE_EXTRACT) {
+        facts[word[2]] = word[5] == 0 ? facts[word[4]] : (struct fact){0};
+    } else if (word[3] == OP_SELECT) {
+        facts[word[2]] = facts[word[4]].has_value ? facts[word[facts[word[4]].value ? 5 : 6]] : (struct fact){0};
+    } else {
+        evaluate(&facts[word[2]], word[3], facts[word[4]], facts[word[length - 1]]);
+    }
+}
+
 static void note_values(const struct pruner *pruner, uint32_t opcode, const uint32_t *word, uint32_t length) {
     struct fact *facts = pruner->facts;
-    if (opcode == OP_TYPE_VOID || opcode == OP_TYPE_BOOL || (opcode == OP_TYPE_INT && word[2] == 32)) {
-        facts[word[1]] = (struct fact){.is_void = opcode == OP_TYPE_VOID, .is_word = opcode != OP_TYPE_VOID};
-    } else if (opcode == OP_DECORATE && word[2] == DECORATION_SPEC_ID) {
+    if (opcode == OP_DECORATE && word[2] == DECORATION_SPEC_ID) {
         facts[word[1]] = (struct fact){.value = pruner->constants[word[3]], .has_value = true};
     } else if (opcode >= OP_CONSTANT_TRUE && opcode <= OP_CONSTANT && facts[word[1]].is_word) {
         facts[word[2]] =
             (struct fact){.value = opcode == OP_CONSTANT ? word[3] : opcode == OP_CONSTANT_TRUE, .has_value = true};
-    } else if (opcode == OP_SPEC_CONSTANT_OP && facts[word[1]].is_word && word[length - 1] < pruner->bound) {
-        evaluate(&facts[word[2]], word[3], facts[word[4]], facts[word[length - 1]]);
+    } else if (opcode == OP_SPEC_CONSTANT_COMPOSITE) {
+        facts[word[2]] = facts[word[3]];
+    } else if (opcode == OP_SPEC_CONSTANT_OP && facts[word[1]].is_word) {
+        note_operation(facts, word, length);
     }
 }
 
@@ -112,19 +156,23 @@ static void follow_branches(struct pruner *pruner, uint32_t opcode, const uint32
     }
 }
 
-uint32_t *lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *constants, bool unroll, size_t *bytes) {
+struct lt_vk_pruned lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *constants, bool unroll) {
     const uint32_t bound = shader->code[ID_BOUND];
     struct pruner pruner = {.facts = lt_alloc(bound, sizeof(struct fact)), .bound = bound, .constants = constants};
-    uint32_t *pruned = pruner.facts ? lt_alloc(1, shader->bytes) : NULL;
-    if (pruned) {
-        memcpy(pruned, shader->code, HEADER_WORDS * sizeof *pruned);
-        uint32_t *out = pruned + HEADER_WORDS;
+    struct lt_vk_pruned pruned = {.code = pruner.facts ? lt_alloc(1, shader->bytes) : NULL};
+    if (pruned.code) {
+        memcpy(pruned.code, shader->code, HEADER_WORDS * sizeof *pruned.code);
+        uint32_t *out = pruned.code + HEADER_WORDS;
         const uint32_t *end = shader->code + shader->bytes / sizeof *end;
         for (const uint32_t *word = shader->code + HEADER_WORDS; word < end; word += *word >> 16) {
             const uint32_t opcode = *word & 0xffff;
             const uint32_t length = *word >> 16;
+            note_types(pruner.facts, opcode, word);
             note_values(&pruner, opcode, word, length);
             follow_branches(&pruner, opcode, word, length);
+            if (opcode == OP_VARIABLE && word[3] == STORAGE_WORKGROUP) {
+                pruned.shared_memory += pruner.facts[word[1]].value;
+            }
             if (opcode != OP_FUNCTION_CALL || !pruner.is_dead) {
                 memcpy(out, word, length * sizeof *word);
                 if (opcode == OP_LOOP_MERGE && length == 4 && !unroll) {
@@ -137,7 +185,7 @@ uint32_t *lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *
                 *out++ = word[2];
             }
         }
-        *bytes = (size_t)(out - pruned) * sizeof *out;
+        pruned.bytes = (size_t)(out - pruned.code) * sizeof *out;
     }
     lt_free(pruner.facts);
     return pruned;

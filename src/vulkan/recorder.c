@@ -9,11 +9,11 @@
 #define SCRATCH_RING ((size_t)512 << 20)
 
 const struct lathe_vulkan_info *lt_vk_info(const struct lt_vk_recorder *recorder) {
-    return &recorder->device->info;
+    return &recorder->info;
 }
 
 bool lt_vk_has_direct_fragments(const struct lt_vk_recorder *recorder) {
-    return recorder->device->has_direct_fragments;
+    return recorder->info.cooperative_matrix && recorder->device->has_direct_fragments;
 }
 
 static bool depends(const struct lt_vk_recorder *recorder, const struct lt_vk_entry *a, const struct lt_vk_entry *b) {
@@ -64,6 +64,22 @@ static bool make_room(struct lt_vk_recorder *r) {
            lt_reserve(&r->params, &r->params_capacity, r->params_size + LT_VK_MAX_PARAMS, 1);
 }
 
+static void announce_ranges(struct lt_vk_recorder *recorder, struct lt_vk_entry *entry) {
+    struct lt_vk_device *device = recorder->device;
+    const struct lt_range *ranges = &recorder->ranges[entry->first_range];
+    for (int i = entry->n_writes; device->n_spoiled > 0 && i < entry->n_ranges; i++) {
+        if (!lt_vk_check_read(device, ranges[i])) {
+            recorder->status = GGML_STATUS_FAILED;
+            return;
+        }
+    }
+    for (int i = 0; i < entry->n_writes; i++) {
+        lt_vk_outdate_forms(device, ranges[i], true);
+        lt_vk_note_write(device, ranges[i], true);
+        entry->traffic += 2.0 * LT_VK_FLOPS_PER_BYTE * (double)(ranges[i].end - ranges[i].begin);
+    }
+}
+
 void lt_vk_dispatch(struct lt_vk_recorder *recorder, const struct lt_vk_dispatch *dispatch) {
     if (recorder->status != GGML_STATUS_SUCCESS || dispatch->groups[0] == 0) {
         return;
@@ -90,11 +106,7 @@ void lt_vk_dispatch(struct lt_vk_recorder *recorder, const struct lt_vk_dispatch
     recorder->params_size += (size_t)lt_round_up((int64_t)dispatch->params_size, LT_VK_ALIGNMENT);
     entry->n_writes = append_ranges(recorder, dispatch->writes, LT_VK_MAX_WRITES);
     entry->n_ranges = entry->n_writes + append_ranges(recorder, dispatch->reads, LT_VK_MAX_READS);
-    for (int i = 0; i < entry->n_writes; i++) {
-        const struct lt_range written = recorder->ranges[entry->first_range + i];
-        lt_vk_outdate_forms(recorder->device, written, true);
-        entry->traffic += 2.0 * LT_VK_FLOPS_PER_BYTE * (double)(written.end - written.begin);
-    }
+    announce_ranges(recorder, entry);
 
     const size_t level = find_level(recorder, entry);
     if (level == recorder->n_levels) {

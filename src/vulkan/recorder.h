@@ -21,6 +21,7 @@ struct lt_vk_level {
 
 struct lt_vk_recorder {
     struct lt_vk_device *device;
+    struct lathe_vulkan_info info; // what its steps may use of the device
     enum ggml_status status;
     bool timed; // every entry gets a level of its own
     struct lt_vk_entry *entries;

@@ -18,5 +18,12 @@ extern const struct lt_vk_shader lt_vk_shaders[];
 const struct lt_vk_shader *lt_vk_find_shader(const char *name);
 // Whether any shader's name ends so.
 bool lt_vk_has_shaders(const char *suffix);
-// The shader's code without the calls that these specialization constants rule out. The caller frees it.
-uint32_t *lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *constants, bool unroll, size_t *bytes);
+
+// A shader's code without the calls that its specialization constants rule out.
+struct lt_vk_pruned {
+    uint32_t *code; // the caller frees it; NULL after a failure
+    size_t bytes;
+    uint32_t shared_memory; // the bytes that its workgroups take
+};
+
+struct lt_vk_pruned lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *constants, bool unroll);

@@ -25,8 +25,13 @@ static char *await_slot(struct lt_vk_device *device, size_t slot) {
     return idle ? device->staging + slot * SLOT_SIZE : NULL;
 }
 
-bool lt_vk_write(struct lt_vk_device *device, char *address, const void *data, size_t size) {
+// Passes on whether the write succeeded.
+static bool announce(struct lt_vk_device *device, const char *address, size_t size, bool succeeded) {
     lt_vk_outdate_forms(device, lt_vk_range(address, size), false);
+    return lt_vk_note_write(device, lt_vk_range(address, size), succeeded);
+}
+
+static bool upload(struct lt_vk_device *device, char *address, const void *data, size_t size) {
     const struct lt_vk_block *block = device_block(device, address, size);
     const struct lt_vk_block *pinned = pinned_block(device, data, size);
     if (pinned) {
@@ -48,7 +53,14 @@ bool lt_vk_write(struct lt_vk_device *device, char *address, const void *data, s
     return true;
 }
 
+bool lt_vk_write(struct lt_vk_device *device, char *address, const void *data, size_t size) {
+    return announce(device, address, size, upload(device, address, data, size));
+}
+
 bool lt_vk_read(struct lt_vk_device *device, const char *address, void *data, size_t size) {
+    if (!lt_vk_check_read(device, lt_vk_range(address, size))) {
+        return false;
+    }
     const struct lt_vk_block *block = device_block(device, address, size);
     const struct lt_vk_block *pinned = pinned_block(device, data, size);
     if (pinned) {
@@ -81,23 +93,29 @@ bool lt_vk_read(struct lt_vk_device *device, const char *address, void *data, si
 
 // The device fills whole words only; the bytes around them are written.
 bool lt_vk_fill(struct lt_vk_device *device, char *address, uint8_t value, size_t size) {
-    lt_vk_outdate_forms(device, lt_vk_range(address, size), false);
     const uint32_t word = value * 0x01010101U;
     const size_t head = (size_t)lt_min((int64_t)size, (int64_t)(-(uintptr_t)address % sizeof word));
     const size_t tail = (size - head) % sizeof word;
     const size_t body = size - head - tail;
-    return (!head || lt_vk_write(device, address, &word, head)) &&
-           (!body || lt_vk_submit_fill(device, device_block(device, address, size), address + head, word, body)) &&
-           (!tail || lt_vk_write(device, address + head + body, &word, tail));
+    const bool filled =
+        (!head || upload(device, address, &word, head)) &&
+        (!body || lt_vk_submit_fill(device, device_block(device, address, size), address + head, word, body)) &&
+        (!tail || upload(device, address + head + body, &word, tail));
+    return announce(device, address, size, filled);
+}
+
+static bool copy_apart(struct lt_vk_device *device, char *to, const char *from, size_t size) {
+    return lt_vk_submit_copy(device, device_block(device, to, size), to, device_block(device, from, size), from, size);
 }
 
 bool lt_vk_copy(struct lt_vk_device *device, char *to, const char *from, size_t size) {
-    if (lt_vk_ranges_overlap(lt_vk_range(to, size), lt_vk_range(from, size))) {
+    bool copied = lt_vk_check_read(device, lt_vk_range(from, size));
+    if (copied && lt_vk_ranges_overlap(lt_vk_range(to, size), lt_vk_range(from, size))) {
         char *between = lt_vk_allocate(device, LT_VK_MEMORY_DEVICE, size);
-        const bool copied = between && lt_vk_copy(device, between, from, size) && lt_vk_copy(device, to, between, size);
+        copied = between && copy_apart(device, between, from, size) && copy_apart(device, to, between, size);
         lt_vk_free(device, LT_VK_MEMORY_DEVICE, between);
-        return copied;
+    } else if (copied) {
+        copied = copy_apart(device, to, from, size);
     }
-    lt_vk_outdate_forms(device, lt_vk_range(to, size), false);
-    return lt_vk_submit_copy(device, device_block(device, to, size), to, device_block(device, from, size), from, size);
+    return announce(device, to, size, copied);
 }

@@ -7,8 +7,10 @@ import unittest
 from pathlib import Path
 
 
-def lathe(words):
-    return subprocess.run([os.environ["LATHE"], *words.split()], capture_output=True, text=True)
+def lathe(words, **variables):
+    return subprocess.run(
+        [os.environ["LATHE"], *words.split()], capture_output=True, text=True, env=os.environ | variables
+    )
 
 
 class Command(unittest.TestCase):
@@ -27,6 +29,22 @@ class Command(unittest.TestCase):
                 self.assertTrue(0 < row["error"] < 1e-5, row)
                 self.assertAlmostEqual(row["gflops"] * row["ms"] * 1e6 / flops, 1, places=3)
                 self.assertIn("cpu." + row["problem"].split()[0], row["kernels"])
+
+    def test_devices_says_why_vulkan_is_absent(self):
+        self.assertRegex(lathe("devices", LATHE_VK_LOADER="absent").stdout, "No Vulkan device: .*(loader|this build)")
+
+    @unittest.skipUnless("VK_DRIVER_FILES" in os.environ, "needs lavapipe")
+    def test_kernels_are_compared(self):
+        device = json.loads(lathe("devices --json", GGML_VK_VISIBLE_DEVICES="0").stdout)[0]
+        self.assertTrue(device["cooperative_matrix"] and device["matrix_shapes"], device)
+        words = "bench --compare conv in=32 out=32 size=8 --seconds 0"
+        rows = json.loads(lathe(words + " --json", GGML_VK_VISIBLE_DEVICES="0").stdout)
+        columns = [(kernels, weights) for kernels in ("plain", "coopmat") for weights in ("f32", "f16")]
+        self.assertEqual([(row["kernels"], row["weights"]) for row in rows], columns)
+        self.assertEqual([row["ms"] for row in rows if row["fastest"]], [min(row["ms"] for row in rows)])
+        self.assertTrue(rows[1]["error"] < 1e-5 < rows[3]["error"], "only matrix units round the activations")
+        plain = lathe(words, GGML_VK_VISIBLE_DEVICES="0", GGML_VK_DISABLE_COOPMAT="1").stdout
+        self.assertIn("No cooperative-matrix kernels to compare", plain)
 
     def test_a_shape_after_conv_is_measured(self):
         self.assertIn("conv in=2 out=2 size=4 ", lathe("bench conv in=2 out=2 size=4 --seconds=0").stdout)

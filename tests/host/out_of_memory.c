@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "ggml-opt.h"
-#include "lathe-opt.h"
 #include "support/gguf_sample.h"
 #include "support/harness.h"
+#include "support/jobs.h"
 #include "support/remote.h"
 
 // Returns a number that depends on all its work, or NaN after a failure.
@@ -28,14 +27,6 @@ static void fail_each_allocation(job_fn *job) {
         }
     }
     assert_true(count > 3);
-}
-
-static void set_values(struct ggml_tensor *tensor) {
-    float values[1024];
-    for (size_t i = 0; i < LT_COUNT(values); i++) {
-        values[i] = (float)(i % 13) / 13 - 0.4F;
-    }
-    ggml_backend_tensor_set(tensor, values, 0, ggml_nbytes(tensor));
 }
 
 static double value_of(const struct ggml_tensor *scalar, enum ggml_status status) {
@@ -63,8 +54,8 @@ static double compute(bool scheduled) {
     struct ggml_tensor *kernel = ggml_new_tensor_4d(ctx, GGML_TYPE_F32, 3, 3, 4, 4);
     struct ggml_tensor *x = ggml_new_tensor_3d(ctx, GGML_TYPE_F32, 8, 8, 4);
     ggml_backend_buffer_t buffer = ggml_backend_alloc_ctx_tensors(ctx, backends[0]);
-    set_values(kernel);
-    set_values(x);
+    test_job_set_values(kernel);
+    test_job_set_values(x);
     struct ggml_tensor *result = network(ctx, kernel, x);
     struct ggml_cgraph *graph = ggml_new_graph_custom(ctx, 8, false);
     ggml_build_forward_expand(graph, result);
@@ -116,44 +107,10 @@ static double write_and_read_gguf(void) {
     return value;
 }
 
-static double train_steps(ggml_opt_context_t opt, ggml_opt_result_t result) {
-    for (int step = 0; step < 3; step++) {
-        ggml_opt_alloc(opt, true);
-        set_values(ggml_opt_inputs(opt));
-        set_values(ggml_opt_labels(opt));
-        ggml_opt_eval(opt, result);
-        if (lathe_opt_status(opt) != GGML_STATUS_SUCCESS) {
-            return NAN;
-        }
-    }
-    double loss = NAN;
-    ggml_opt_result_loss(result, &loss, NULL);
-    return loss;
-}
-
 static double train(void) {
     ggml_backend_t backend = ggml_backend_cpu_init();
-    ggml_backend_sched_t sched = ggml_backend_sched_new(&backend, NULL, 1, 8, false, false);
-    struct ggml_opt_params params = ggml_opt_default_params(sched, GGML_OPT_LOSS_TYPE_MEAN_SQUARED_ERROR);
-    struct ggml_context *state = ggml_init((struct ggml_init_params){.no_alloc = true});
-    struct ggml_tensor *kernel = ggml_new_tensor_4d(state, GGML_TYPE_F32, 3, 3, 2, 2);
-    params.inputs = ggml_new_tensor_4d(state, GGML_TYPE_F32, 4, 4, 2, 3);
-    ggml_set_param(kernel);
-    ggml_backend_buffer_t buffer = ggml_backend_alloc_ctx_tensors(state, backend);
-    set_values(kernel);
-    struct ggml_context *ctx = params.ctx_compute = ggml_init((struct ggml_init_params){.no_alloc = true});
-    params.outputs =
-        ggml_reshape_2d(ctx, ggml_relu(ctx, ggml_conv_2d(ctx, kernel, params.inputs, 1, 1, 1, 1, 1, 1)), 32, 3);
-    ggml_opt_context_t opt = buffer && ctx ? ggml_opt_init(params) : NULL;
-    ggml_opt_result_t result = ggml_opt_result_init();
-    const double loss = opt && result ? train_steps(opt, result) : NAN;
-    ggml_opt_result_free(result);
-    ggml_opt_free(opt);
-    ggml_backend_buffer_free(buffer);
-    ggml_backend_sched_free(sched);
+    const double loss = test_job_train(backend);
     ggml_backend_free(backend);
-    ggml_free(ctx);
-    ggml_free(state);
     return loss;
 }
 

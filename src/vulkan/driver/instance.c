@@ -21,6 +21,8 @@ const char *lt_vk_result_text(VkResult result) {
         return "no Vulkan driver is installed";
     case VK_ERROR_INITIALIZATION_FAILED:
         return "the driver could not initialise it";
+    case VK_ERROR_TOO_MANY_OBJECTS:
+        return "it exceeds the device's limits";
     case VK_ERROR_LAYER_NOT_PRESENT:
     case VK_ERROR_EXTENSION_NOT_PRESENT:
     case VK_ERROR_FEATURE_NOT_PRESENT:

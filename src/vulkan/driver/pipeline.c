@@ -40,13 +40,17 @@ static VkResult compile(const struct lt_vk_device *device, const struct lt_vk_sh
         create.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
         create.stage.pNext = vk->sets_subgroup_size ? &subgroups : NULL;
     }
-    VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
     // A software device spends far longer compiling an unrolled loop than it would save.
-    uint32_t *code = lt_vk_prune_shader(shader, pipeline->constants, !device->is_software, &module.codeSize);
-    module.pCode = code;
-    const VkResult created =
-        code ? vk->CreateShaderModule(vk->handle, &module, NULL, &create.stage.module) : VK_ERROR_OUT_OF_HOST_MEMORY;
-    lt_free(code);
+    const struct lt_vk_pruned pruned = lt_vk_prune_shader(shader, pipeline->constants, !device->is_software);
+    const VkShaderModuleCreateInfo module = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = pruned.bytes, .pCode = pruned.code};
+    VkResult created = VK_ERROR_OUT_OF_HOST_MEMORY;
+    if (pruned.shared_memory > device->info.shared_memory || pipeline->constants[0] > device->info.max_invocations) {
+        created = VK_ERROR_TOO_MANY_OBJECTS;
+    } else if (pruned.code) {
+        created = vk->CreateShaderModule(vk->handle, &module, NULL, &create.stage.module);
+    }
+    lt_free(pruned.code);
     if (created != VK_SUCCESS) {
         return created;
     }
