@@ -73,6 +73,16 @@ if(LATHE_PYTHON AND TARGET lathe_command AND NOT CMAKE_CROSSCOMPILING)
   endforeach()
 endif()
 
+if(LATHE_VULKAN AND LATHE_PYTHON AND NOT LATHE_SHADERS_PREBUILT)
+  find_program(LATHE_SPIRV_CROSS spirv-cross)
+  if(LATHE_SPIRV_CROSS)
+    lathe_add_test(metal shaders ${LATHE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/vulkan/metal.py ${LATHE_SPIRV_CROSS}
+                   ${LATHE_SHADER_DIR})
+  else()
+    message(WARNING "The shaders are not translated to Metal: that needs spirv-cross.")
+  endif()
+endif()
+
 if(LATHE_SANITIZE MATCHES "address" AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
   add_subdirectory(fuzz)
 endif()

@@ -109,6 +109,7 @@ needs_of_test() {
     need "has_file share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" vulkan-validation-layers \
         vulkan-validationlayers
     need "has_file share/datasets/fashion-mnist" "" dataset-fashion-mnist
+    need "has spirv-cross" "" spirv-cross spirv-cross
     need_module gguf gguf
 }
 

@@ -45,16 +45,19 @@ static bool reads(const struct lt_step *step, const struct lt_view *view) {
     return overlaps;
 }
 
-bool lt_redirect_result(struct lt_step *producer, const struct lt_view *from, const struct lt_view *to) {
+bool lt_redirect_result(struct lt_step *producer, const struct lt_view *from, const struct lt_view *to,
+                        bool narrow_products) {
     const bool is_conv = producer->kind == LT_STEP_CONV;
+    const bool storable = narrow_products && !is_conv ? lt_is_float_type(to->type) : to->type == GGML_TYPE_F32;
     struct lt_view dst = *to;
-    if ((!is_conv && producer->kind != LT_STEP_MATMUL) || from->type != GGML_TYPE_F32 || to->type != GGML_TYPE_F32 ||
+    if ((!is_conv && producer->kind != LT_STEP_MATMUL) || from->type != GGML_TYPE_F32 || !storable ||
         !lt_view_reindex(&dst, from, &producer->dst) || reads(producer, &dst)) {
         return false;
     }
     // Kernels store runs along either side of their product, and scatter any other layout element by element.
     const int other_side = is_conv ? 2 : 1;
-    if (!(dst.ne[0] > 1 && dst.nb[0] == dst.unit) && !(dst.ne[other_side] > 1 && dst.nb[other_side] == dst.unit)) {
+    if (lt_view_count(&dst) > dst.ne[0] && !(dst.ne[0] > 1 && dst.nb[0] == dst.unit) &&
+        !(dst.ne[other_side] > 1 && dst.nb[other_side] == dst.unit)) {
         return false;
     }
     producer->dst = dst;

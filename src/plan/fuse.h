@@ -7,4 +7,5 @@
 // Nobody could read the value in between, so this needs no knowledge of the graph.
 bool lt_fuse_map(struct lt_step *producer, const struct lt_step *map);
 // Makes the producer of `from` write to `to`, which has the same shape, if that is safe and no slower.
-bool lt_redirect_result(struct lt_step *producer, const struct lt_view *from, const struct lt_view *to);
+bool lt_redirect_result(struct lt_step *producer, const struct lt_view *from, const struct lt_view *to,
+                        bool narrow_products);

@@ -84,7 +84,8 @@ void lt_plan_add(struct lt_plan *plan, const struct lt_step *step) { // NOLINT(m
 void lt_plan_move(struct lt_plan *plan, struct lt_view dst, struct lt_view src) {
     struct lt_view target = dst;
     if (!addresses_are_real(plan) || plan->n_steps == 0 || lt_view_count(&dst) == 0 ||
-        !lt_view_reshape(&target, src.ne) || !lt_redirect_result(&plan->steps[plan->n_steps - 1], &src, &target)) {
+        !lt_view_reshape(&target, src.ne) ||
+        !lt_redirect_result(&plan->steps[plan->n_steps - 1], &src, &target, plan->narrow_products)) {
         lt_plan_copy(plan, dst, src);
     }
 }

@@ -12,7 +12,8 @@ struct lt_plan {
     struct ggml_backend_buffer *temporaries;
     size_t temporary_used;
     size_t temporary_peak;
-    bool dry_run; // the addresses mean nothing
+    bool dry_run;         // the addresses mean nothing
+    bool narrow_products; // a MATMUL may have an F16 or BF16 dst
     bool out_of_memory;
 };
 

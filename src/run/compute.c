@@ -5,7 +5,9 @@
 #include "ops/op.h"
 #include "run/backend.h"
 
-#define DEFAULT_STEPS_PER_RUN 1024
+// A device starts on the first steps while the rest are planned, and later runs are longer to save submissions.
+#define FIRST_STEPS_PER_RUN 32
+#define MOST_STEPS_PER_RUN 256
 
 bool ggml_backend_dev_supports_buft(ggml_backend_dev_t device, ggml_backend_buffer_type_t buft) {
     return device && buft && (device->buffer_type->is_host ? buft->is_host : buft == device->buffer_type);
@@ -92,10 +94,13 @@ static bool grow_temporaries(ggml_backend_t backend) {
 }
 
 // Fills the plan from the first nodes, and gives how many it took.
-static enum ggml_status plan_some(ggml_backend_t backend, struct ggml_tensor *const *nodes, int n_nodes, int *taken) {
+static enum ggml_status plan_some(ggml_backend_t backend, struct ggml_tensor *const *nodes, int n_nodes, size_t queued,
+                                  int *taken) {
     struct lt_plan *plan = &backend->plan;
     ggml_backend_dev_t device = backend->device;
-    const size_t limit = device->methods->steps_per_run ? device->methods->steps_per_run : DEFAULT_STEPS_PER_RUN;
+    const size_t growing = (size_t)lt_clamp((int64_t)queued, FIRST_STEPS_PER_RUN, MOST_STEPS_PER_RUN);
+    const size_t limit = device->methods->steps_per_run ? device->methods->steps_per_run : growing;
+    plan->narrow_products = device->methods->narrow_products;
     for (;;) {
         plan->n_steps = 0;
         plan->temporary_peak = 0;
@@ -128,8 +133,10 @@ enum ggml_status lt_compute_nodes(ggml_backend_t backend, struct ggml_tensor *co
         }
     }
     enum ggml_status status = GGML_STATUS_SUCCESS;
+    size_t queued = 0;
     for (int first = 0, taken = 0; status == GGML_STATUS_SUCCESS && first < n_nodes; first += taken) {
-        status = plan_some(backend, nodes + first, n_nodes - first, &taken);
+        status = plan_some(backend, nodes + first, n_nodes - first, queued, &taken);
+        queued += backend->plan.n_steps;
         if (status == GGML_STATUS_SUCCESS && backend->plan.n_steps > 0) {
             status = backend->device->methods->run(backend, backend->plan.steps, backend->plan.n_steps);
         }

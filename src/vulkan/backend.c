@@ -10,7 +10,7 @@ struct slot {
     struct lt_vk_recording recording;
     struct lt_step *steps;
     size_t n_steps, capacity; // n_steps is 0 when the recording may not be used again
-    uint64_t generation, last_use;
+    uint64_t digest, generation, last_use;
 };
 
 struct state {
@@ -36,11 +36,20 @@ static void record_steps(struct lt_vk_recorder *recorder, void *argument) {
     }
 }
 
+// Of what most often differs, to spare comparing whole steps.
+static uint64_t digest_of(const struct step_list *list) {
+    uint64_t digest = 0;
+    for (const struct lt_step *step = list->steps; step < list->steps + list->count; step++) {
+        digest = digest * 1000003 + (uintptr_t)step->dst.data + (uint64_t)lt_view_count(&step->src[1]);
+    }
+    return digest;
+}
+
 static struct slot *find_slot(struct state *state, const struct step_list *list) {
-    const size_t last = list->count - 1;
+    const uint64_t digest = digest_of(list);
     for (struct slot *slot = state->slots; slot < state->slots + KEPT_RECORDINGS; slot++) {
-        if (slot->n_steps == list->count && slot->generation == state->recorder.device->generation &&
-            slot->steps[last].dst.data == list->steps[last].dst.data &&
+        if (slot->digest == digest && slot->n_steps == list->count &&
+            slot->generation == state->recorder.device->generation &&
             memcmp(slot->steps, list->steps, list->count * sizeof *list->steps) == 0) {
             return slot;
         }
@@ -71,6 +80,7 @@ static enum ggml_status play_new(struct state *state, lt_vk_record_fn record, vo
     } else if (key) {
         memcpy(slot->steps, key->steps, key->count * sizeof *key->steps);
         slot->n_steps = key->count;
+        slot->digest = digest_of(key);
     }
     return status;
 }
@@ -246,6 +256,7 @@ const struct lt_device_methods lt_vk_device_methods = {.memory = memory,
                                                        .open = open_backend,
                                                        .close = close_backend,
                                                        .run = run,
+                                                       .narrow_products = true,
                                                        .wait = wait_for_work,
                                                        .write_async = write_async,
                                                        .read_async = read_async};

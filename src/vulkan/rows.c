@@ -36,16 +36,18 @@ void lt_vk_rows(struct lt_vk_recorder *recorder, const struct lt_step *step) {
             quads = quads && lt_vk_has_quads(src);
         }
     }
+    // A row that one source alone makes up still fits in registers at twice the length.
+    const int64_t needed = lt_div_up(piece, 4 << shift);
+    const uint32_t each = needed == 1 ? 1 : needed > 4 && needed <= 8 && full_sources == 1 ? 8 : 4;
     const uint32_t group = (uint32_t)lt_max(LT_VK_GROUP, 1 << shift);
-    lt_vk_dispatch_step(
-        recorder, step,
-        &(struct lt_vk_dispatch){.shader = "rows",
-                                 .kernel = &kernels[step->ints[0]],
-                                 .constants = {group, (uint32_t)step->ints[0], quads, piece <= HELD_EACH << shift,
-                                               info->subgroup_min_size, full_sources},
-                                 .groups = {lt_div_up(rows.count, group >> shift)},
-                                 .params = &own,
-                                 .params_size = sizeof own});
+    lt_vk_dispatch_step(recorder, step,
+                        &(struct lt_vk_dispatch){.shader = "rows",
+                                                 .kernel = &kernels[step->ints[0]],
+                                                 .constants = {group, (uint32_t)step->ints[0], quads, needed <= each,
+                                                               info->subgroup_min_size, full_sources, each},
+                                                 .groups = {lt_div_up(rows.count, group >> shift)},
+                                                 .params = &own,
+                                                 .params_size = sizeof own});
 }
 
 void lt_vk_column_sum(struct lt_vk_recorder *recorder, const struct lt_step *step) {

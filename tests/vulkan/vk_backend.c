@@ -107,6 +107,25 @@ static void a_back_end_can_do_without_matrices(void **state) {
     }
 }
 
+// As a decoder stores its keys and values.
+static void a_product_is_rounded_straight_into_a_cache(void **state) {
+    struct test *test = *state;
+    for (int turn = 0; turn < 4; turn++, test_clear(test)) {
+        struct ggml_context *ctx = test->ctx;
+        const int64_t tokens = turn < 2 ? 1 : 40;
+        struct ggml_tensor *keys = ggml_mul_mat(ctx, test_tensor(test, GGML_TYPE_F16, 64, 64, 1, 1),
+                                                test_tensor(test, GGML_TYPE_F32, 64, tokens, 1, 1));
+        keys = ggml_add(ctx, keys, test_tensor(test, GGML_TYPE_F32, 64, 1, 1, 1));
+        struct ggml_tensor *cache = test_tensor(test, GGML_TYPE_F16, 64, 64, 1, 1);
+        struct ggml_tensor *copy =
+            turn % 2 ? ggml_cpy(ctx, ggml_transpose(ctx, keys), ggml_view_2d(ctx, cache, tokens, 64, cache->nb[1], 6))
+                     : ggml_cpy(ctx, keys, ggml_view_1d(ctx, cache, 64 * tokens, cache->nb[1]));
+        test->reuse_memory = true;
+        assert_matches_reference(test, copy, 2e-3);
+        assert_int_equal(test_kernel_runs(test, "map"), 0);
+    }
+}
+
 static void profiling_times_each_kernel(void **state) {
     struct test *test = *state;
     lathe_set_profiling(true);
@@ -207,6 +226,7 @@ int main(void) {
         TEST(capabilities_follow_the_environment),
         TEST(only_marked_f32_weights_take_the_plain_kernel),
         TEST(a_back_end_can_do_without_matrices),
+        TEST(a_product_is_rounded_straight_into_a_cache),
         TEST(profiling_times_each_kernel),
         TEST(a_forked_child_is_refused),
         TEST(a_callback_aborts_a_long_graph),

@@ -216,6 +216,7 @@ static void a_lost_device_leaves_the_cpu(void **state) {
     assert_true(isnan(value));
     assert_null(ggml_backend_alloc_buffer(test->backend, 1));
     assert_null(open_backend());
+    ggml_log_set(log_nothing, NULL);
     ggml_backend_t cpu = ggml_backend_cpu_init();
     assert_true(isfinite(test_job_compute(cpu)));
     ggml_backend_free(cpu);

@@ -45,7 +45,8 @@ float key_square(uint64_t key) {
 
 // `place` is in `order`.
 void shortlist(uint query, uint list, uint place) {
-    uint at = atomicAdd(COUNT(query, list), 1);
+    Words counts = Words(p.counts); // SPIRV-Cross needs a variable for an atomic
+    uint at = atomicAdd(counts.at[2 * query + list], 1);
     if (at < p.capacity) {
         Words(row_address(p.shortlists, query, p.capacity)).at[at] = place;
     }

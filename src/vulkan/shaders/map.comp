@@ -15,16 +15,14 @@ layout(constant_id = 2) const bool RAW = false;
 // For a source that runs along axis 1: a workgroup turns a tile of this width in shared memory. Otherwise 0.
 layout(constant_id = 3) const uint TILE_WIDTH = 0;
 layout(constant_id = 4) const uint TILE_HEIGHT = 0;
+const uint EACH = 16; // of a tile's elements to an invocation
 
 shared uint tile[TILE_WIDTH * TILE_HEIGHT * 33 / 32 + 1];
 #define TILE_AT(index) tile[(index) + (index) / 32]
 
-bool is_inside(ivec4 at) {
-    return at.x < step.dst.ne.x && (TILE_WIDTH == 0 || at.y < step.dst.ne.y);
-}
-
+// Callers move a position outside the source to its edge, so that no load waits for a branch.
 uint read(ivec4 at) {
-    if (SRC0_TYPE == TYPE_ABSENT || !is_inside(at)) {
+    if (SRC0_TYPE == TYPE_ABSENT) {
         return 0;
     }
     uint64_t address = address_of(step.src[0], at);
@@ -74,27 +72,32 @@ void map_elements() {
     uvec4 bits;
     [[unroll]] for (int i = 0; i < 4; i++) {
         uint index = (4 * GROUP_ID.x + i) * GROUP_SIZE + LOCAL_ID;
-        places[i] = grid_position(index, step.grid, RANK);
-        places[i].x = index < step.grid.count ? places[i].x : step.dst.ne.x;
+        places[i] = grid_position(min(index, step.grid.count - 1), step.grid, RANK);
         bits[i] = read(places[i]);
+        places[i].x = index < step.grid.count ? places[i].x : step.dst.ne.x;
     }
     write(bits);
 }
 
 void map_tile() {
-    const uint width = max(TILE_WIDTH, 1), height = max(TILE_HEIGHT, 1), each = width * height / GROUP_SIZE;
+    const uint width = max(TILE_WIDTH, 1), height = max(TILE_HEIGHT, 1);
     ivec4 corner = grid_position(GROUP_ID.x, step.grid, 4) * ivec4(width, height, 1, 1);
-    [[unroll]] for (uint i = 0; i < each; i++) {
-        uint index = i * GROUP_SIZE + LOCAL_ID, x = index / height, y = index % height;
-        TILE_AT(y * width + x) = read(corner + ivec4(x, y, 0, 0));
+    uint values[EACH];
+    [[unroll]] for (uint i = 0; i < EACH; i++) {
+        uint index = i * GROUP_SIZE + LOCAL_ID;
+        values[i] = read(ivec4(min(corner.xy + ivec2(index / height, index % height), step.dst.ne.xy - 1), corner.zw));
+    }
+    [[unroll]] for (uint i = 0; i < EACH; i++) {
+        uint index = i * GROUP_SIZE + LOCAL_ID;
+        TILE_AT(index % height * width + index / height) = values[i];
     }
     barrier();
-    for (uint first = 0; first < each; first += 4) {
+    [[unroll]] for (uint first = 0; first < EACH; first += 4) {
         uvec4 bits;
         [[unroll]] for (int i = 0; i < 4; i++) {
             uint index = (first + i) * GROUP_SIZE + LOCAL_ID;
             places[i] = corner + ivec4(index % width, index / width, 0, 0);
-            places[i].x = is_inside(places[i]) ? places[i].x : step.dst.ne.x;
+            places[i].x = places[i].y < step.dst.ne.y ? places[i].x : step.dst.ne.x;
             bits[i] = TILE_AT(index);
         }
         write(bits);

@@ -14,7 +14,7 @@ float pooled(ivec4 at) {
         return maximum(step.src[0], at, tap);
     }
     float sum = 0;
-    FOR_TAPS sum += find_tap(at.xy, ivec2(u, v), step.src[0].ne.xy, tap) ? load_at(SRC(0), ivec4(tap, at.zw)) : 0;
+    FOR_TAPS sum += load_tap(step.src[0], at, ivec2(u, v), 0, tap);
     return sum / divisor(at.xy, step.src[0].ne.xy);
 }
 

@@ -18,10 +18,12 @@ layout(constant_id = 5) const int STRIDE_Y = 0;
 // Loops over the offsets (u, v) of a window, row by row.
 #define FOR_TAPS for (int v = 0; v < SIZE.y; v++) for (int u = 0; u < SIZE.x; u++)
 
-// False for a tap in the padding.
-bool find_tap(ivec2 window, ivec2 offset, ivec2 extent, out ivec2 tap) {
-    tap = window * STRIDE - step.pad + offset;
-    return all(lessThan(uvec2(tap), uvec2(extent)));
+// A tap in the padding loads the nearest element all the same, so that no load waits for a branch.
+float load_tap(View plane, ivec4 window, ivec2 offset, float padding, out ivec2 tap) {
+    tap = window.xy * STRIDE - step.pad + offset;
+    ivec2 nearest = clamp(tap, ivec2(0), plane.ne.xy - 1);
+    float value = load_at(TYPE_F32, plane, ivec4(nearest, window.zw));
+    return nearest == tap ? value : padding;
 }
 
 float divisor(ivec2 window, ivec2 extent) {
@@ -36,8 +38,7 @@ float maximum(View plane, ivec4 window, out ivec2 place) {
     place = max(window.xy * STRIDE - step.pad, 0);
     FOR_TAPS {
         ivec2 tap;
-        bool inside = find_tap(window.xy, ivec2(u, v), plane.ne.xy, tap);
-        float value = inside ? load_at(TYPE_F32, plane, ivec4(tap, window.zw)) : -INFINITY;
+        float value = load_tap(plane, window, ivec2(u, v), -INFINITY, tap);
         bool wins = value > most || isnan(value);
         most = wins ? value : most;
         place = wins ? tap : place;

@@ -12,7 +12,8 @@ layout(constant_id = 3) const bool HELD = false;
 layout(constant_id = 4) const int SHUFFLE_WIDTH = 4;
 // A bit for each source that has whole rows.
 layout(constant_id = 5) const uint FULL_SOURCES = 0;
-const int EACH = 4; // the quads that an invocation takes at a time
+// The quads that an invocation takes at a time.
+layout(constant_id = 6) const int EACH = 4;
 
 #define TEAM (1 << step.team_shift)
 #define APART (QUADS ? 1 : TEAM)
