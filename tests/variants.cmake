@@ -38,8 +38,9 @@ if(LATHE_VULKAN AND LATHE_LAVAPIPE)
   set(lavapipe_environment
       ${lavapipe_driver} GGML_VK_VISIBLE_DEVICES=0 LATHE_TEST_DEVICE=Vulkan0 LATHE_TEST_QUICK=1
       VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_REPORT_FLAGS=error,warn)
+  # Checking each pipeline's SPIR-V takes as long as compiling it, and the first tier has done that.
   set(lavapipe_plain_environment ${lavapipe_environment} GGML_VK_DISABLE_COOPMAT=1 GGML_VK_DISABLE_F16=1
-                                 LATHE_VK_LOW_LIMITS=1)
+                                 LATHE_VK_LOW_LIMITS=1 VK_LAYER_CHECK_SHADERS=0)
   set(vulkan_variants lavapipe lavapipe_plain)
   list(APPEND ops_variants ${vulkan_variants})
 elseif(LATHE_VULKAN)

@@ -6,7 +6,7 @@
 
 #define LARGEST_PIECE ((int64_t)1 << 30)
 
-enum { FLAT_GROUP = 256, TILE_ELEMENTS = 16 * LT_VK_GROUP, TILE_WIDTH = 32 };
+enum { TILE_ELEMENTS = 16 * LT_VK_GROUP, TILE_WIDTH = 32 };
 
 static int list_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
     int count = 0;
@@ -68,10 +68,8 @@ static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, 
         const bool quads = lt_vk_all_whole_quads(step);
         grid = lt_vk_grid(quads ? ne[0] / 4 : ne[0], ne[1], ne[2], ne[3]);
         dispatch.kernel = &kernels[quads];
-        dispatch.constants[0] = (uint32_t)lt_min(getenv("X_GROUP") ? atoi(getenv("X_GROUP")) : FLAT_GROUP,
-                                                 lt_vk_info(recorder)->max_invocations);
         dispatch.constants[1] = ne[2] * ne[3] > 1 ? GGML_MAX_DIMS : ne[1] > 1 ? 2 : 1;
-        dispatch.groups[0] = lt_div_up(grid.count, (int64_t)dispatch.constants[0] * (quads ? 1 : 4));
+        dispatch.groups[0] = lt_div_up(grid.count, (int64_t)LT_VK_GROUP * (quads ? 1 : 4));
     }
     lt_vk_dispatch_step(recorder, step, &dispatch);
 }
