@@ -73,6 +73,12 @@ LT_INLINE int list_due(const struct lt_epoch_args *args, int32_t *slot, int32_t 
         due[count] = *slot;
         count += lt_slot_is_due((uint32_t)*slot, args->rates[*slot], args->epoch);
     }
+    for (int i = 0; i < count; i++) { // the gaps between them defeat the hardware's prefetching
+        for (int64_t at = 0; at < LT_GROUP; at += LT_CACHE_LINE / sizeof(float)) {
+            __builtin_prefetch(args->targets + (int64_t)due[i] * LT_GROUP + at);
+            __builtin_prefetch(args->strengths + (int64_t)due[i] * LT_GROUP + at);
+        }
+    }
     return count;
 }
 
