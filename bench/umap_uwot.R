@@ -1,7 +1,8 @@
-# Embeds a file of floats with uwot and prints the seconds taken. Run by umap_peers.py.
+# For umap_peers.py: embeds a file of floats and prints the seconds taken.
 arguments <- commandArgs(trailingOnly = TRUE)
 numbers <- as.integer(arguments[3:6])
-values <- readBin(arguments[1], "double", n = file.size(arguments[1]) / 4, size = 4)
+count <- file.size(arguments[1]) / 4
+values <- readBin(arguments[1], "double", n = count, size = 4)
 data <- matrix(values, nrow = numbers[1], byrow = TRUE)
 invisible(uwot::umap(data[1:100, ]))
 seconds <- system.time(

@@ -1,4 +1,5 @@
 // Finds a table's separator, header, row names and text columns from a sample of its first records.
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ struct sample {
     struct texts cells;
     struct record records[MAX_RECORDS];
     size_t count, score;
-    size_t width;
+    size_t width, n_numeric;     // columns
     enum cell_kind *kinds;       // of the columns
     struct record_reader reader; // closed, but with its fault
 };
@@ -100,26 +101,33 @@ static enum cell_kind column_kind(const struct sample *sample, size_t column) {
                                                       : CELL_MISSING;
 }
 
+static bool is_numeric(enum cell_kind kind) {
+    return kind == CELL_NUMBER || kind == CELL_FORMATTED;
+}
+
 // A first row with a stray word or a gap still counts, so that it is reported and not dropped as a title.
 static bool holds_data(const struct sample *sample, const struct record *record) {
-    size_t columns = 0;
     size_t words = 0;
     size_t values = 0;
-    for (size_t column = 0; column < sample->width; column++) {
-        if (sample->kinds[column] == CELL_NUMBER || sample->kinds[column] == CELL_FORMATTED) {
+    for (size_t column = 0; column < sample->width && column < record->count; column++) {
+        if (is_numeric(sample->kinds[column])) {
             const char *text = cell_at(sample, record, column);
-            columns++;
             words += parse_cell(text).kind == CELL_TEXT;
             values += parse_cell(text).kind != CELL_TEXT && *text;
         }
     }
-    return values > 0 && values >= words && (words == 0 || 2 * values >= columns);
+    return values > 0 && values >= words && (words == 0 || 2 * values >= sample->n_numeric);
 }
 
+// Also cell_id, Sample ID and SampleID, but not lipid.
 static bool names_rows(const char *title) {
-    static const char *const titles[] = {"",    "Unnamed: 0", "...1",     "id",        "index",
-                                         "row", "rowname",    "rownames", "row.names", NULL};
-    return is_one_of(title, titles);
+    static const char *const titles[] = {"",         "Unnamed: 0", "...1", "id",     "index", "row",     "rowname",
+                                         "rownames", "row.names",  "name", "sample", "cell",  "barcode", NULL};
+    static const char *const endings[] = {"_id", " id", ".id", NULL};
+    const size_t length = strlen(title);
+    return is_one_of(title, titles) ||
+           (length > 3 && (is_one_of(title + length - 3, endings) ||
+                           (islower((unsigned char)title[length - 3]) && strcmp(title + length - 2, "ID") == 0)));
 }
 
 // How many of the record's cells count up from 0 as pandas numbers columns, or 0 if other numbers are among them.
@@ -282,6 +290,7 @@ bool infer_table_format(const char *text, size_t size, bool whole, const struct 
     sample.kinds = allocate_zeros(sample.width, sizeof *sample.kinds);
     for (size_t column = 0; column < sample.width; column++) {
         sample.kinds[column] = column_kind(&sample, column);
+        sample.n_numeric += is_numeric(sample.kinds[column]);
     }
     const bool ok =
         find_header(&sample, options, format, dataset) && apply_column_options(options, &format->columns, dataset);

@@ -81,6 +81,7 @@ class Umap(unittest.TestCase):
             "write.csv2": table('"{n}";{a};{b};{c}', '"";"x";"y";"z"', mark=","),
             "write.table": table('"{i}" {a} {b} {c}', '"x" "y" "z"'),
             "pandas": table("{i},{a},{b},{c}", ",0,1,2"),
+            "numbered samples": table("10{i},{a},{b},{c}", "Sample_ID,x,y,z"),
             "pandas without an index": table("{a},{b},{c}", "0,1,2"),
             "savetxt": table("{a}e+00 {b}e+00  {c}e+00", "# x y z"),
             "spreadsheet": b"\xef\xbb\xbfMy cells,,,\r\n,,,\r\n" + table("{n},{a},{b},{c}", "Cell,X,Y,Z", "\r\n"),
