@@ -131,7 +131,7 @@ const struct lt_umap_device *lt_umap_vulkan(ggml_backend_t backend) {
     static const struct lt_umap_device plain = {LT_VK_TILE_A, INT64_C(1) << 38,    100000, 0.2,
                                                 distances,    lt_umap_vulkan_scan, filter, epoch};
     // Matrix units keep exact search the faster for longer.
-    static const struct lt_umap_device with_matrices = {LT_VK_TILE_A, INT64_C(1) << 42,    300000, 0.05,
+    static const struct lt_umap_device with_matrices = {LT_VK_TILE_A, INT64_C(1) << 42,    150000, 0.05,
                                                         distances,    lt_umap_vulkan_scan, filter, epoch};
     struct lathe_vulkan_info info;
     return lathe_vulkan_device_info(backend->device, &info) && lt_umap_matrix_shape(&info) ? &with_matrices : &plain;
