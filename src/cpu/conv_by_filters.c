@@ -5,7 +5,7 @@
 #include "cpu/product.h"
 #include "cpu/program.h"
 
-#define MAX_ROWS 336
+#define MAX_ROWS 400
 
 struct by_filters {
     struct lt_product product;

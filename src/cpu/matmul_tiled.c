@@ -4,6 +4,7 @@
 #include "cpu/program.h"
 
 #define MAX_ROWS 516
+#define MAX_UNPACKED_ROWS 192
 #define MAX_VECTOR_WIDTH 16
 
 struct tiled {
@@ -57,6 +58,24 @@ static void pack_quantized(const struct lt_product *product, int64_t row_block, 
         kernels->pack(panels + first / kernels->panel_width * panel_stride + first % kernels->panel_width, panel_stride,
                       lt_block_transposed(lt_block_of_floats(rows, LT_CHUNK_DEPTH)), depth_of(tiled, chunk), count);
     }
+}
+
+static bool find_panels(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane,
+                        struct lt_tiles *tiles) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
+    const struct lt_block factor = lt_matmul_factor(tiled->step, tiled->side, rows_of(tiled, row_block).batch);
+    tiles->panels = (const float *)lt_block_at(factor, lane, chunk * product->chunk_depth).data;
+    tiles->panel_stride = kernels->panel_width;
+    tiles->panel_pitch = factor.step / (int64_t)sizeof(float);
+    // The kernels read whole vectors.
+    return tiles->lanes % kernels->vector_width == 0;
+}
+
+// Packing pays when many rows reuse it, or when the steps of the depth would crowd into a few sets of the cache.
+static bool reads_panels_in_place(const struct lt_view *panels, int64_t rows) {
+    return panels->type == GGML_TYPE_F32 && panels->nb[1] == panels->unit && rows <= MAX_UNPACKED_ROWS &&
+           (panels->nb[0] % 2048 != 0 || panels->ne[0] <= 16);
 }
 
 static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
@@ -129,6 +148,7 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         .same_panels = panels->ne[2] * panels->ne[3] == 1,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply,
         .pack = ggml_is_quantized(panels->type) ? pack_quantized : pack,
+        .find_panels = reads_panels_in_place(panels, shape.rows) ? find_panels : NULL,
         .find_scalars = find_scalars,
         .find_results = find_results,
         .count_rows = count_rows,

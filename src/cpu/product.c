@@ -126,6 +126,11 @@ static void multiply_last_chunk(const struct lt_product *product, struct block b
 static void find_panels(const struct job *job, struct block part, int64_t chunk, float *own_panels,
                         struct lt_tiles *tiles) {
     tiles->lanes = part.lanes;
+    if (job->product->find_panels && job->product->find_panels(job->product, part.row_block, chunk, part.lane, tiles)) {
+        return;
+    }
+    tiles->panel_stride = job->panel_stride;
+    tiles->panel_pitch = job->panel_width;
     if (job->shared_panels) {
         tiles->panels = job->shared_panels + (chunk * job->n_panels + part.lane / job->panel_width) * job->panel_stride;
     } else {
@@ -146,10 +151,7 @@ static void run_block(void *argument, int64_t task, int worker) {
     float *own_sums = own_panels + job->part_lanes / job->panel_width * job->panel_stride;
     void *staging = own_sums + job->sums_per_block;
     float *sums = job->slice_sums ? job->slice_sums + task * job->sums_per_block : own_sums;
-    struct lt_tiles tiles = {.panel_stride = job->panel_stride,
-                             .panel_pitch = job->panel_width,
-                             .addend_stride = job->pitch,
-                             .out_stride = job->pitch};
+    struct lt_tiles tiles = {.addend_stride = job->pitch, .out_stride = job->pitch};
     for (int64_t chunk = first_chunk; chunk < end_chunk; chunk++) {
         product->find_scalars(product, block.row_block, chunk, staging, &tiles);
         for (int64_t offset = 0; offset < block.lanes; offset += job->part_lanes) {

@@ -38,6 +38,9 @@ struct lt_product {
     // NULL where `find_scalars` also sets the panels and the lanes.
     void (*pack)(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
                  float *panels, int64_t panel_stride);
+    // Points `tiles` at panels that need no packing, and says whether it could. May be NULL.
+    bool (*find_panels)(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane,
+                        struct lt_tiles *tiles);
     // Sets the rows, the depth and where the scalars are. `tiles` is as the call for the chunk before left it, or
     // zeroed.
     void (*find_scalars)(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
