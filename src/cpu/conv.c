@@ -3,42 +3,9 @@
 
 #include <math.h>
 
-#include "cpu/kernels/gemm.h"
-#include "cpu/kernels/winograd.h"
 #include "cpu/program.h"
 
 #define MIN_POINTWISE_PIXELS 160
-
-static bool allows_winograd(const struct lt_step *step) {
-    const struct lt_view *kernel = &step->src[0];
-    const struct lt_window *window = &step->window;
-    bool allows = step->precision != GGML_PREC_F32 || kernel->type != GGML_TYPE_F32;
-    for (int axis = 0; axis < 2; axis++) {
-        allows = allows && kernel->ne[axis] == 3 && window->stride[axis] == 1 && window->dilation[axis] == 1;
-    }
-    return allows;
-}
-
-static int64_t count_tiles(const struct lt_step *step) {
-    return lt_div_up(step->dst.ne[0], LT_WINOGRAD_TILE) * lt_div_up(step->dst.ne[1], LT_WINOGRAD_TILE) *
-           step->dst.ne[3];
-}
-
-// Narrower vectors hide more of the cost of storing transformed filters.
-static bool has_few_tiles(const struct lt_step *step) {
-    return count_tiles(step) <= lt_max(LT_WINOGRAD_FEW_TILES, LT_KERNELS(lt_gemm_kernels)->vector_width);
-}
-
-// In cycles. Moving and transforming 16 channels of a tile takes about 300 with the widest vectors, as does a filter.
-static double winograd_cost(const struct lt_step *step) {
-    const double channels = (double)step->src[0].ne[2];
-    const double channel_groups = (double)lt_div_up(step->src[0].ne[2], LT_WINOGRAD_GROUP);
-    const double groups = (double)lt_div_up(step->dst.ne[2], LT_WINOGRAD_GROUP);
-    const double per_tile = (groups > 1 ? groups : 1.3) * channels * 19 + (channel_groups + groups) * 300;
-    const double filters = groups * channels * (has_few_tiles(step) ? 80 : 200);
-    return ((double)count_tiles(step) * per_tile + filters) * LT_WINOGRAD_GROUP /
-           (double)LT_KERNELS(lt_gemm_kernels)->vector_width;
-}
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.
 static bool as_product(const struct lt_step *step, struct lt_step *product) {
@@ -80,8 +47,8 @@ struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     }
     const double filters_cost = lt_conv_by_filters_cost(step);
     const double pixels_cost = lt_conv_by_pixels_cost(step);
-    if (allows_winograd(step) && winograd_cost(step) < fmin(filters_cost, pixels_cost)) {
-        const bool few = has_few_tiles(step);
+    bool few = false;
+    if (lt_conv_winograd_cost(step, &few) < fmin(filters_cost, pixels_cost)) {
         bool finite = false;
         if (!(few ? lt_conv_winograd_few : lt_conv_winograd)(cpu, step, &finite)) {
             return NULL;

@@ -8,7 +8,9 @@ bool lt_conv_by_filters(struct lt_cpu *cpu, const struct lt_step *step);
 double lt_conv_by_filters_cost(const struct lt_step *step);
 bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step);
 double lt_conv_by_pixels_cost(const struct lt_step *step);
-// A 3x3 kernel with stride and dilation 1. The transforms spread a NaN or an infinity over its tile, and overflow a
+// Infinite where the method does not apply. `few` says which of its two schedules to use.
+double lt_conv_winograd_cost(const struct lt_step *step, bool *few);
+// The transforms spread a NaN or an infinity over its tile, and overflow a
 // little before the true sums would, so the results are right only when they are all finite.
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
 bool lt_conv_winograd_few(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);

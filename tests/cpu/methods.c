@@ -95,6 +95,34 @@ static void convolutions(void **state) {
     }
 }
 
+// Large kernels in parts, strides and dilations, on any layout and with a residual.
+static void winograd_beyond_three_by_three(void **state) {
+    struct test *test = *state;
+    const struct {
+        int64_t size[2];
+        int stride[2], dilation[2];
+    } cases[] = {
+        {{5, 5}, {1, 1}, {1, 1}}, {{7, 3}, {1, 1}, {1, 1}}, {{3, 3}, {1, 1}, {2, 3}},
+        {{6, 5}, {2, 2}, {1, 1}}, {{3, 6}, {1, 2}, {2, 1}}, {{5, 6}, {1, 1}, {2, 1}},
+    };
+    test->reuse_memory = true;
+    for (size_t i = 0; i < LT_COUNT(cases) * (test_is_quick() ? 1 : 2); i++) {
+        const bool exact = i >= LT_COUNT(cases);
+        const int64_t *size = cases[i % LT_COUNT(cases)].size;
+        const int *stride = cases[i % LT_COUNT(cases)].stride;
+        const int *dilation = cases[i % LT_COUNT(cases)].dilation;
+        struct ggml_tensor *kernel = test_strided_tensor(test, GGML_TYPE_F32, size[0], size[1], 94, 80);
+        struct ggml_tensor *image = test_strided_tensor(test, GGML_TYPE_F32, test_pick(test, 25, 30) * stride[0],
+                                                        test_pick(test, 18, 22) * stride[1], 94, 1);
+        struct ggml_tensor *result = ggml_conv_2d(test->ctx, exact ? test_fill_cycle(kernel, 5, 32) : kernel,
+                                                  exact ? test_fill_cycle(image, 6, 16) : image, stride[0], stride[1],
+                                                  3, 4, dilation[0], dilation[1]);
+        struct ggml_tensor *residual = test_tensor(test, GGML_TYPE_F32, result->ne[0], result->ne[1], 80, 1);
+        check(test, exact ? result : ggml_add(test->ctx, result, residual), "conv.winograd",
+              exact ? 0 : TEST_F32_BOUND);
+    }
+}
+
 static void marked_f32_weights_take_no_transforms(void **state) {
     struct test *test = *state;
     struct ggml_tensor *result = convolve(test, &(struct conv_case){NULL, 3, 47, 79, 27, 19, 1, 1}, false);
@@ -108,6 +136,7 @@ int main(void) {
     if (setenv("LATHE_CORES", cores, 1) != 0) {
         return 1;
     }
-    const struct CMUnitTest tests[] = {TEST(products), TEST(convolutions), TEST(marked_f32_weights_take_no_transforms)};
+    const struct CMUnitTest tests[] = {TEST(products), TEST(convolutions), TEST(winograd_beyond_three_by_three),
+                                       TEST(marked_f32_weights_take_no_transforms)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

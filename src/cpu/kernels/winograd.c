@@ -244,17 +244,19 @@ LT_INLINE vf result_tile(const float *sums, int64_t position_stride, float *pixe
     return total * 0.0F;
 }
 
-static bool transform_results(struct lt_winograd_tiles sums, int64_t width, int64_t height, float *pixels) {
+static bool transform_results(struct lt_winograd_tiles sums, int64_t tiles_x, int64_t width, int64_t height,
+                              float *pixels) {
     const int64_t pitch = width * GROUP;
     vf check = v_set(0);
-    for (int64_t y = 0; y < height; y += TILE) {
-        for (int64_t x = 0; x < width; x += TILE, sums.data += sums.tile_stride) {
+    for (int64_t y = 0; y < height; y += TILE, sums.data += tiles_x * sums.tile_stride) {
+        const float *tile = sums.data;
+        for (int64_t x = 0; x < width; x += TILE, tile += sums.tile_stride) {
             for (int64_t lane = 0; lane < GROUP; lane += LT_LANES) {
                 float *corner = pixels + y * pitch + x * GROUP + lane;
                 if (x + TILE <= width && y + TILE <= height) {
-                    check += result_tile(sums.data + lane, sums.position_stride, corner, pitch, TILE, TILE);
+                    check += result_tile(tile + lane, sums.position_stride, corner, pitch, TILE, TILE);
                 } else {
-                    check += result_tile(sums.data + lane, sums.position_stride, corner, pitch, width - x, height - y);
+                    check += result_tile(tile + lane, sums.position_stride, corner, pitch, width - x, height - y);
                 }
             }
         }

@@ -38,7 +38,8 @@ struct lt_winograd_kernels {
     // The window is 2 pixels wider and taller than its tiles.
     void (*transform_image)(const float *window, int64_t tiles_x, int64_t tiles_y, struct lt_winograd_tiles out);
     // Gives width x height pixels, and whether they are all finite.
-    bool (*transform_results)(struct lt_winograd_tiles sums, int64_t width, int64_t height, float *pixels);
+    bool (*transform_results)(struct lt_winograd_tiles sums, int64_t tiles_x, int64_t width, int64_t height,
+                              float *pixels);
     void (*multiply_few)(const struct lt_winograd_few *few);
 };
 

@@ -69,6 +69,7 @@ double lt_conv_winograd_back_cost(const struct lt_step *step) {
 static void init_factor(struct factor *factor, const struct lt_step *step, int source) {
     factor->step = (struct lt_step){.kind = LT_STEP_CONV,
                                     .dst = lt_view_permute(step->src[0], 0, 1, 3, 2),
+                                    .src[0].ne = {3, 3, step->src[source].ne[3], 1},
                                     .src[1] = lt_view_permute(step->src[source], 0, 1, 3, 2),
                                     .window = step->window};
     lt_winograd_init(&factor->conv, &factor->step);

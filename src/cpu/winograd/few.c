@@ -72,9 +72,10 @@ static void run_task(void *argument, int64_t task, int worker) {
 }
 
 bool lt_conv_winograd_few(struct lt_cpu *cpu, const struct lt_step *step, bool *finite) {
-    struct job job = {.cpu = cpu, .channels = step->src[0].ne[2], .filters = step->src[0].ne[3]};
+    struct job job = {.cpu = cpu, .filters = step->src[0].ne[3]};
     lt_winograd_init(&job.conv, step);
-    const int64_t tiles = job.conv.tiles_x * job.conv.tiles_y * step->dst.ne[3];
+    job.channels = job.conv.channels;
+    const int64_t tiles = job.conv.tiles;
     const int64_t groups = lt_div_up(job.filters, GROUP);
     const int n_threads = lt_cpu_threads_for(cpu, (tiles + 4) * job.channels * job.filters);
     job.tiles.count = tiles;

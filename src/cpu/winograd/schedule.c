@@ -1,4 +1,4 @@
-// 3x3 convolution of stride 1 by Winograd's method: 36 products of transformed tiles by transformed filters.
+// Convolution by Winograd's method: 36 products of transformed tiles by transformed filters.
 //
 // One side is transformed once and shared. A task transforms the other side a block at a time, into its own cache, so
 // nothing is kept between runs. Either way the sums are the same, in chunks of channels that the shape decides.
@@ -223,14 +223,15 @@ static bool prepare(struct lt_cpu *cpu, struct job *job, bool shares_tiles, int 
 }
 
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite) {
-    struct job job = {.cpu = cpu, .channels = step->src[0].ne[2], .filters = step->src[0].ne[3]};
+    struct job job = {.cpu = cpu, .filters = step->src[0].ne[3]};
     lt_winograd_init(&job.conv, step);
+    job.channels = job.conv.channels;
     job.chunk_channels = lt_even_block(job.channels, CHUNK_CHANNELS, GROUP);
     job.n_chunks = lt_div_up(job.channels, job.chunk_channels);
     job.width = lt_even_block(job.filters, lt_max(2 * GROUP, LT_KERNELS(lt_gemm_kernels)->panel_width), GROUP);
     job.n_panels = lt_div_up(job.filters, job.width);
 
-    const int64_t tiles = job.conv.tiles_x * job.conv.tiles_y * step->dst.ne[3];
+    const int64_t tiles = job.conv.tiles;
     const int64_t groups = lt_div_up(job.channels, GROUP);
     const int n_threads = lt_cpu_threads_for(cpu, tiles * job.channels * job.filters);
     const int64_t enough_tiles =

@@ -12,8 +12,30 @@ void lt_winograd_init(struct lt_winograd *conv, const struct lt_step *step) {
     conv->flat = *step;
     conv->is_flat = lt_reshape_results(&conv->flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
     conv->transform = LT_KERNELS(lt_winograd_kernels)->transform_image;
-    conv->tiles_x = lt_div_up(ne[0], TILE);
-    conv->tiles_y = lt_div_up(ne[1], TILE);
+    const int32_t *dilation = step->window.dilation;
+    conv->tiles_x = lt_div_up(ne[0], TILE * dilation[0]);
+    conv->tiles_y = lt_div_up(ne[1], TILE * dilation[1]);
+    conv->tiles = conv->tiles_x * conv->tiles_y * dilation[0] * dilation[1] * ne[3];
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t stride = step->window.stride[axis];
+        const int64_t size = step->src[0].ne[axis];
+        conv->parts[axis] = size / (3 * stride) * stride + lt_min(size % (3 * stride), stride);
+    }
+    const int64_t parts = conv->parts[0] * conv->parts[1];
+    conv->part_channels = lt_round_up(step->src[0].ne[2], parts > 1 ? GROUP : 1);
+    conv->channels = parts * conv->part_channels;
+}
+
+static bool is_dilated(const struct lt_winograd *conv) {
+    return conv->step->window.dilation[0] > 1 || conv->step->window.dilation[1] > 1;
+}
+
+// Turns a patch's image into an item of the batch, and gives its phases.
+static void split_item(const struct lt_winograd *conv, struct lt_box *patch, int64_t phases[2]) {
+    for (int axis = 0; axis < 2; axis++) {
+        phases[axis] = patch->first[3] % conv->step->window.dilation[axis];
+        patch->first[3] /= conv->step->window.dilation[axis];
+    }
 }
 
 // Takes the largest rectangle of at most `limit` tiles off the front of a span, and gives its pixels.
@@ -29,65 +51,100 @@ static struct lt_box take_patch(const struct lt_winograd *conv, struct lt_span *
     return (struct lt_box){{x * TILE, y * TILE, 0, item}, {across * TILE, down * TILE, 1, 1}};
 }
 
-static struct lt_view taps_of(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters) {
-    const struct lt_view part = lt_view_slice(conv->step->src[0], 2, channels.first, channels.count, 1);
-    return lt_view_slice(part, 3, filters.first, filters.count, 1);
-}
-
-void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
-                             int64_t width, float *taps) {
-    const struct lt_block_kernels *kernels = LT_KERNELS(lt_block_kernels);
-    struct lt_view part = taps_of(conv, channels, filters);
-    if (filters.count < width) {
-        memset(taps, 0, (size_t)(channels.count * 9 * width) * sizeof *taps);
+// A group of channels as [y][x][channel], 2 pixels wider and taller than the patch.
+static void load_pixels(const struct lt_winograd *conv, struct lt_box patch, int64_t channel, float *pixels) {
+    const struct lt_step *step = conv->step;
+    const int64_t first = channel % conv->part_channels;
+    const struct lt_box taps = {{0, 0, first}, {3, 3, lt_min(GROUP, step->src[1].ne[2] - first)}};
+    const int64_t pitch = (patch.count[0] + 2) * GROUP;
+    struct lt_window_layout layout = {
+        .result_step[3] = pitch * (patch.count[1] + 2), .channel_step = 1, .channels_last = true};
+    struct lt_step sampled;
+    int64_t phases[2];
+    split_item(conv, &patch, phases);
+    sampled.src[1] = step->src[1];
+    for (int axis = 0; axis < 2; axis++) {
+        const int32_t sample = step->window.stride[axis] * step->window.dilation[axis];
+        const int64_t tap = lt_winograd_first_tap(conv, channel / conv->part_channels, axis);
+        sampled.window.stride[axis] = sampled.window.dilation[axis] = sample;
+        sampled.window.pad[axis] = (int32_t)(step->window.pad[axis] - phases[axis] - tap * step->window.dilation[axis]);
+        layout.axes[axis] =
+            (struct lt_window_axis){.pieces = 1, .sample = sample, .pitch = axis ? pitch : GROUP, .shift = 1};
     }
-    if (lt_view_reshape(&part, (int64_t[]){9 * channels.count, 1, 1, filters.count})) {
-        kernels->load(taps, width, lt_block_of_view(&part, (int64_t[]){0, 0, 0, 0}, 0, 3), 9 * channels.count,
-                      filters.count);
-        return;
+    if (first + taps.count[2] < lt_min(first + GROUP, conv->part_channels)) {
+        memset(pixels, 0, (size_t)layout.result_step[3] * sizeof *pixels);
+    } else {
+        lt_window_pad(&sampled, &layout, &patch, &taps, pixels);
     }
-    for (int64_t tap = 0; tap < 9; tap++) {
-        kernels->load(taps + tap * width, 9 * width, lt_block_of_view(&part, (int64_t[]){tap % 3, tap / 3, 0, 0}, 2, 3),
-                      channels.count, filters.count);
-    }
+    lt_window_copy(&sampled, &layout, &patch, &taps, pixels);
 }
 
 void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
                             float *staging, struct lt_winograd_tiles out) {
     for (int64_t channel = 0; channel < channels.count; channel += GROUP) {
-        const struct lt_box taps = {{0, 0, channels.first + channel}, {3, 3, lt_min(GROUP, channels.count - channel)}};
         for (struct lt_span left = tiles; left.count > 0;) {
             const struct lt_winograd_tiles to = {out.data + (left.first - tiles.first) * out.tile_stride + channel,
                                                  out.tile_stride, out.position_stride};
             const struct lt_box patch = take_patch(conv, &left, LT_WINOGRAD_PATCH_TILES);
-            const int64_t pitch = (patch.count[0] + 2) * GROUP;
-            const struct lt_window_layout layout = {.result_step[3] = pitch * (patch.count[1] + 2),
-                                                    .channel_step = 1,
-                                                    .axes = {{1, 0, 1, GROUP, 1}, {1, 0, 1, pitch, 1}},
-                                                    .channels_last = true};
-            lt_window_pad(conv->step, &layout, &patch, &taps, staging);
-            lt_window_copy(conv->step, &layout, &patch, &taps, staging);
+            load_pixels(conv, patch, channels.first + channel, staging);
             conv->transform(staging, patch.count[0] / TILE, patch.count[1] / TILE, to);
         }
     }
 }
 
-static void store_pixels(const struct lt_winograd *conv, const struct lt_box *patch, const float *pixels) {
-    const int64_t full_width = conv->step->dst.ne[0];
+// The step that writes one phase of the results.
+static void select_phase(const struct lt_step *step, const int64_t phases[2], struct lt_step *phase) {
+    *phase = *step;
+    for (int64_t i = -1; i < step->program.n_stages; i++) {
+        struct lt_view *view = i < 0 ? &phase->dst : &phase->program.stages[i].operand;
+        for (int axis = 0; axis < 2 && view->data; axis++) {
+            const int64_t dilation = step->window.dilation[axis];
+            *view =
+                lt_view_slice(*view, axis, phases[axis], lt_div_up(view->ne[axis] - phases[axis], dilation), dilation);
+        }
+    }
+}
+
+static void store_pixels(const struct lt_step *step, const struct lt_step *flat, const struct lt_box *patch,
+                         const float *pixels) {
+    const int64_t full_width = step->dst.ne[0];
     const int64_t width = patch->count[0];
-    const int64_t lines = conv->is_flat && width == full_width ? patch->count[1] : 1;
+    const int64_t lines = flat && width == full_width ? patch->count[1] : 1;
     for (int64_t y = 0; y < patch->count[1]; y += lines) {
         struct lt_region region = {{patch->first[0], patch->first[1] + y, patch->first[2], patch->first[3]},
                                    0,
                                    2,
                                    width * lines,
                                    patch->count[2]};
-        if (conv->is_flat) {
+        if (flat) {
             region.first[0] += region.first[1] * full_width;
             region.first[1] = 0;
         }
-        lt_cpu_store_results(&conv->flat, &region, lt_block_of_floats(pixels + y * width * GROUP, GROUP));
+        lt_cpu_store_results(flat ? flat : step, &region, lt_block_of_floats(pixels + y * width * GROUP, GROUP));
     }
+}
+
+static bool store_patch(const struct lt_winograd *conv, struct lt_box patch, struct lt_winograd_tiles sums,
+                        float *staging) {
+    const struct lt_step *step = conv->step;
+    struct lt_step phase;
+    if (is_dilated(conv)) {
+        int64_t phases[2];
+        split_item(conv, &patch, phases);
+        select_phase(step, phases, &phase);
+        step = &phase;
+    }
+    const int64_t tiles_across = patch.count[0] / TILE;
+    for (int axis = 0; axis < 2; axis++) {
+        patch.count[axis] = lt_min(patch.count[axis], step->dst.ne[axis] - patch.first[axis]);
+    }
+    if (patch.count[0] <= 0 || patch.count[1] <= 0) {
+        return true;
+    }
+    const bool finite =
+        LT_KERNELS(lt_winograd_kernels)->transform_results(sums, tiles_across, patch.count[0], patch.count[1], staging);
+    store_pixels(step, conv->is_flat && !is_dilated(conv) ? &conv->flat : NULL, &patch, staging);
+    return finite;
 }
 
 bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
@@ -98,15 +155,9 @@ bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tile
             const struct lt_winograd_tiles from = {sums.data + (left.first - tiles.first) * sums.tile_stride + filter,
                                                    sums.tile_stride, sums.position_stride};
             struct lt_box patch = take_patch(conv, &left, LT_WINOGRAD_PATCH_TILES);
-            for (int axis = 0; axis < 2; axis++) {
-                patch.count[axis] = lt_min(patch.count[axis], conv->step->dst.ne[axis] - patch.first[axis]);
-            }
             patch.first[2] = filters.first + filter;
             patch.count[2] = lt_min(GROUP, filters.count - filter);
-            finite =
-                LT_KERNELS(lt_winograd_kernels)->transform_results(from, patch.count[0], patch.count[1], staging) &&
-                finite;
-            store_pixels(conv, &patch, staging);
+            finite = store_patch(conv, patch, from, staging) && finite;
         }
     }
     return finite;
@@ -114,7 +165,7 @@ bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tile
 
 static void prefetch_under(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
                            const struct lt_view *view, bool is_image, struct lt_prefetch *queue) {
-    while (tiles.count > 0 && lt_worth_prefetching(view)) {
+    while (tiles.count > 0 && !is_dilated(conv) && lt_worth_prefetching(view)) {
         const struct lt_box patch = take_patch(conv, &tiles, tiles.count);
         struct lt_view part =
             lt_view_slice(lt_view_slice(*view, 2, channels.first, channels.count, 1), 3, patch.first[3], 1, 1);
@@ -129,16 +180,11 @@ static void prefetch_under(const struct lt_winograd *conv, struct lt_span tiles,
     }
 }
 
-void lt_winograd_prefetch_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
-                               struct lt_prefetch *queue) {
-    if (lt_worth_prefetching(&conv->step->src[0])) {
-        lt_prefetch_add(queue, taps_of(conv, channels, filters));
-    }
-}
-
 void lt_winograd_prefetch_load(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
                                struct lt_prefetch *queue) {
-    prefetch_under(conv, tiles, channels, &conv->step->src[1], true, queue);
+    if (conv->parts[0] * conv->parts[1] == 1) {
+        prefetch_under(conv, tiles, channels, &conv->step->src[1], true, queue);
+    }
 }
 
 void lt_winograd_prefetch_store(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,

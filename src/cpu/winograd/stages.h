@@ -1,4 +1,8 @@
 // The stages of a Winograd convolution that go between tensors of any layout and transformed arrays.
+//
+// Other convolutions are brought to 3x3 with stride and dilation 1. A larger or strided kernel is cut into parts of
+// up to 3x3 taps a stride apart, which count as more channels. A dilation sorts the results into phases, which count
+// as more images. No axis has both.
 #pragma once
 
 #include "cpu/kernels/winograd.h"
@@ -13,7 +17,9 @@ struct lt_winograd {
     const struct lt_step *step;
     struct lt_step flat; // the same, with the rows of each result image joined into one where they can be
     bool is_flat;
-    int64_t tiles_x, tiles_y;
+    int64_t tiles_x, tiles_y, tiles;
+    int64_t parts[2];
+    int64_t part_channels, channels; // where there are several parts, each has whole groups
     // What lt_winograd_load_tiles applies: at first, transform_image.
     void (*transform)(const float *window, int64_t tiles_x, int64_t tiles_y, struct lt_winograd_tiles out);
 };
@@ -25,6 +31,13 @@ struct lt_span {
 
 static inline struct lt_span lt_span_part(int64_t total, int64_t size, int64_t index) {
     return (struct lt_span){index * size, lt_min(size, total - index * size)};
+}
+
+// The first of a part's taps along an axis.
+static inline int64_t lt_winograd_first_tap(const struct lt_winograd *conv, int64_t part, int axis) {
+    const int64_t stride = conv->step->window.stride[axis];
+    const int64_t index = axis == 0 ? part % conv->parts[0] : part / conv->parts[0];
+    return index / stride * 3 * stride + index % stride;
 }
 
 void lt_winograd_init(struct lt_winograd *conv, const struct lt_step *step);
