@@ -40,7 +40,8 @@ if(LATHE_VULKAN AND LATHE_LAVAPIPE)
       VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_REPORT_FLAGS=error,warn)
   # Checking each pipeline's SPIR-V takes as long as compiling it, and the first tier has done that.
   set(lavapipe_plain_environment ${lavapipe_environment} GGML_VK_DISABLE_COOPMAT=1 GGML_VK_DISABLE_F16=1
-                                 LATHE_VK_LOW_LIMITS=1 VK_LAYER_CHECK_SHADERS=0)
+                                 LATHE_VK_LOW_LIMITS=1 VK_LAYER_CHECK_SHADERS=0
+                                 VK_LAYER_MESSAGE_ID_FILTER=VALIDATION-SETTINGS)
   set(vulkan_variants lavapipe lavapipe_plain)
   list(APPEND ops_variants ${vulkan_variants})
 elseif(LATHE_VULKAN)
