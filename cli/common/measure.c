@@ -18,7 +18,7 @@ struct job {
     const struct cli_method *method;
     int copies;
     struct ggml_context *weight_context, *context;
-    ggml_backend_buffer_t weight_buffer;
+    ggml_backend_buffer_t weight_buffer, chain_buffer;
     ggml_gallocr_t allocator;
     struct ggml_cgraph *graph;
     struct ggml_tensor *weights, *inputs[GPU_COPIES], *results[GPU_COPIES];
@@ -48,6 +48,20 @@ static int count_copies(ggml_backend_t backend, const int64_t input[4], const in
     return (int)fmin(GPU_COPIES, ceil(GPU_COPY_BYTES / ((double)count * sizeof(float))));
 }
 
+// Each input starts in the last bytes of the result before it, so that nothing of an op can start any earlier.
+static bool lay_out_chain(struct job *job, ggml_backend_t backend) {
+    const size_t alignment = ggml_backend_get_alignment(backend);
+    const size_t input = GGML_PAD(ggml_nbytes(job->inputs[0]), alignment);
+    const size_t link = input + GGML_PAD(ggml_nbytes(job->results[0]), alignment) - alignment;
+    job->chain_buffer = ggml_backend_alloc_buffer(backend, (size_t)job->copies * link + alignment);
+    for (int i = 0; job->chain_buffer && i < job->copies; i++) {
+        char *start = (char *)ggml_backend_buffer_get_base(job->chain_buffer) + (size_t)i * link;
+        ggml_backend_tensor_alloc(job->chain_buffer, job->inputs[i], start);
+        ggml_backend_tensor_alloc(job->chain_buffer, job->results[i], start + input);
+    }
+    return job->chain_buffer != NULL;
+}
+
 static bool build(struct job *job, ggml_backend_t backend) {
     int64_t shapes[3][4];
     cli_problem_shapes(job->problem, shapes[0], shapes[1], shapes[2]);
@@ -70,14 +84,8 @@ static bool build(struct job *job, ggml_backend_t backend) {
         ggml_build_forward_expand(job->graph, job->results[i]);
     }
     job->allocator = ggml_gallocr_new(ggml_backend_get_default_buffer_type(backend));
-    if (!ggml_gallocr_alloc_graph(job->allocator, job->graph)) {
-        return false;
-    }
-    for (int i = 1; job->method->chain && i < job->copies; i++) {
-        job->results[i]->buffer = job->results[0]->buffer;
-        job->results[i]->data = job->results[0]->data;
-    }
-    return true;
+    return (!job->method->chain || job->copies == 1 || lay_out_chain(job, backend)) &&
+           ggml_gallocr_alloc_graph(job->allocator, job->graph);
 }
 
 static float *floats_for(const struct ggml_tensor *tensor) {
@@ -113,7 +121,7 @@ static bool upload(struct job *job) {
 }
 
 static double find_error(const struct job *job) {
-    const struct ggml_tensor *result = job->results[job->copies - 1];
+    const struct ggml_tensor *result = job->results[job->method->chain ? 0 : job->copies - 1];
     const int64_t count = ggml_nelements(result);
     ggml_backend_tensor_get(result, job->result_values, 0, ggml_nbytes(result));
     for (int64_t i = 0; i < count; i++) {
@@ -154,6 +162,7 @@ bool cli_measure(ggml_backend_t backend, const struct cli_problem *problem, cons
     free(job.result_values);
     ggml_gallocr_free(job.allocator);
     ggml_backend_buffer_free(job.weight_buffer);
+    ggml_backend_buffer_free(job.chain_buffer);
     ggml_free(job.context);
     ggml_free(job.weight_context);
     return measured;

@@ -9,7 +9,7 @@ struct cli_method {
     double seconds; // to spend timing
     bool precise;   // mark the node GGML_PREC_F32
     bool direct;    // call ggml_conv_2d_direct
-    bool chain;     // a GPU's copies write to the same memory, so that each waits for the one before
+    bool chain;     // each of a GPU's copies reads part of the result before it
     bool unmarked;  // do not mark the weights' buffer as such
 };
 
