@@ -1,5 +1,11 @@
 // Restates MATMUL and CONV steps in the terms of product.h.
+#include <stdlib.h>
+
 #include "vulkan/product/product.h"
+#include "vulkan/steps.h"
+
+// The channels of a window that shaders/patch.glsl can gather.
+#define MOST_FOLDED 32
 
 static struct lt_vk_operand plain_operand(struct lt_view view, bool is_filter) {
     return (struct lt_vk_operand){.view = view,
@@ -36,7 +42,7 @@ static void describe_matmul(const struct lt_step *step, struct lt_vk_product *pr
 }
 
 // How many of the kernel's axes to gather into the channels, which fills the slabs when channels are few. It makes
-// the packed image larger, so it must save a good part of the steps.
+// the packed image larger, so it must save a good part of the steps, and more where it rules out patches.
 static int axes_to_fold(const int64_t kernel[GGML_MAX_DIMS], enum lt_vk_format format) {
     const int64_t slab = lt_vk_slab_channels(format);
     const int64_t steps[] = {lt_div_up(kernel[2], slab) * kernel[0] * kernel[1],
@@ -44,7 +50,8 @@ static int axes_to_fold(const int64_t kernel[GGML_MAX_DIMS], enum lt_vk_format f
                              lt_div_up(kernel[2] * kernel[0] * kernel[1], slab)};
     int best = 0;
     for (int axes = 1; axes <= 2; axes++) {
-        best = 3 * steps[axes] <= 2 * steps[best] ? axes : best;
+        const bool few = kernel[2] * kernel[0] * (axes == 2 ? kernel[1] : 1) <= MOST_FOLDED;
+        best = (few ? 3 : 5) * steps[axes] <= 2 * steps[best] ? axes : best;
     }
     return best;
 }
@@ -80,6 +87,52 @@ static void describe_conv(const struct lt_step *step, struct lt_vk_product *prod
     product->columns = ne[0] * ne[1] * ne[3];
 }
 
+// Gives the ending the step's result and program, with the axis first along which dst is stored.
+static void describe_ending(const struct lt_step *step, struct lt_vk_product *product) {
+    struct lt_step *ending = &product->ending;
+    *ending = (struct lt_step){.dst = step->dst, .window = product->image.window, .program = step->program};
+    struct lt_view *views[1 + LT_MAX_STAGES] = {&ending->dst};
+    int count = 1;
+    for (int i = 0; i < ending->program.n_stages; i++) {
+        if (ending->program.stages[i].operand.data) {
+            views[count++] = &ending->program.stages[i].operand;
+        }
+    }
+    bool flat = true; // whether x and y can be one axis
+    for (int i = 0; i < count; i++) {
+        *views[i] = step->kind == LT_STEP_MATMUL ? lt_view_permute(*views[i], 1, 2, 0, 3) : *views[i];
+        flat = flat && (views[i]->ne[1] == 1 || views[i]->nb[1] == views[i]->ne[0] * views[i]->nb[0]);
+    }
+    for (int i = 0; i < count && flat; i++) {
+        views[i]->ne[0] *= views[i]->ne[1];
+        views[i]->ne[1] = 1;
+    }
+    const struct lt_view *dst = &ending->dst;
+    product->along_rows = dst->ne[2] > 1 && (dst->ne[0] == 1 || llabs(dst->nb[2]) < llabs(dst->nb[0]));
+    for (int i = 0; i < count && product->along_rows; i++) {
+        *views[i] = lt_view_permute(*views[i], 2, 0, 1, 3);
+    }
+    product->quads = lt_vk_all_whole_quads(ending) && (product->along_rows || product->columns % 4 == 0);
+}
+
+static uint32_t describe_patch(const struct lt_vk_operand *image, enum lt_vk_format format) {
+    const struct lt_view *view = &image->view;
+    const struct lt_range range = lt_view_range(view);
+    if (view->type != GGML_TYPE_F32 || range.begin != (uintptr_t)view->data || range.end - range.begin > INT32_MAX) {
+        return 0;
+    }
+    const int32_t *size = image->window.size;
+    if (size[0] > 1 || size[1] > 1) {
+        const int64_t channels = view->ne[0] * size[0] * size[1];
+        return channels > MOST_FOLDED
+                   ? 0
+                   : (uint32_t)(LT_VK_PATCH_POSSIBLE | channels << 8 | size[0] << 16 | size[1] << 24);
+    }
+    return LT_VK_PATCH_POSSIBLE | (view->nb[0] == view->unit ? LT_VK_PATCH_CHANNELS_FIRST : 0) |
+           (lt_vk_has_quads(view) && view->ne[0] % 4 == 0 ? LT_VK_PATCH_CHANNEL_QUADS : 0) |
+           (view->ne[0] % lt_vk_slab_channels(format) == 0 ? LT_VK_PATCH_WHOLE_SLABS : 0);
+}
+
 struct lt_vk_product lt_vk_describe_product(const struct lt_step *step, enum lt_vk_format format) {
     struct lt_vk_product product = {.format = format, .batches = 1, .filter_sharing = {1, 1}};
     if (step->kind == LT_STEP_MATMUL) {
@@ -87,8 +140,9 @@ struct lt_vk_product lt_vk_describe_product(const struct lt_step *step, enum lt_
     } else {
         describe_conv(step, &product);
     }
-    product.pitch[1] *= product.image.extent[0];
-    product.tap_pitch[1] *= product.image.extent[0];
+    describe_ending(step, &product);
+    product.keeps_filters = lt_vk_is_weights(&step->src[0]);
+    product.patch = describe_patch(&product.image, format);
     product.steps = lt_vk_packed_steps(&product.filters, format);
     return product;
 }

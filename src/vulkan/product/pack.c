@@ -25,8 +25,23 @@ enum scaling {
     CORRECTED,
 };
 
+// Of the quarters of slabs, each of which has 8 bytes of the slab's first half and 8 of its second.
+enum order {
+    BY_QUARTER,
+    BY_HALF,     // as matrices are loaded from memory
+    BY_FRAGMENT, // as the lanes of shaders/fragments.glsl hold 32 rows
+};
+
+static enum order order_of(const struct lt_vk_recorder *recorder, const struct lt_vk_operand *operand,
+                           enum lt_vk_format format) {
+    if (!operand->is_filter || format == LT_VK_FORMAT_F32) {
+        return BY_QUARTER;
+    }
+    return lt_vk_has_direct_fragments(recorder) ? BY_FRAGMENT : BY_HALF;
+}
+
 struct pack_params {
-    char *packed, *scales, *peaks;
+    char *packed, *roots, *peaks;
     struct lt_vk_divisor extent[2], taps[2], folded[2];
     int32_t rows, steps, steps_per_group, row_groups;
 };
@@ -83,8 +98,8 @@ static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_op
     struct lt_vk_dispatch dispatch = {
         .shader = format == LT_VK_FORMAT_F32 ? "pack" : "pack_coopmat",
         .kernel = &kernels[operand->is_filter],
-        .constants = {group.pairs * 4 * group.lanes, format, operand->is_filter && format != LT_VK_FORMAT_F32,
-                      group.pairs, operand->view.ne[0] % lt_vk_slab_channels(format) == 0,
+        .constants = {group.pairs * 4 * group.lanes, format, order_of(recorder, operand, format), group.pairs,
+                      operand->view.ne[0] % lt_vk_slab_channels(format) == 0,
                       step.window.size[0] * step.window.size[1] > 1, operand->taps[0] * operand->taps[1] > 1, scaling},
         .groups = {params.row_groups, lt_div_up(params.steps, params.steps_per_group)},
         .params = &params,
@@ -115,7 +130,7 @@ struct lt_vk_packed lt_vk_pack(struct lt_vk_recorder *recorder, const struct lt_
     const struct lt_vk_packed packed = {data, data + data_bytes, lt_vk_range(data, bytes)};
     if (!ready) {
         struct pack_params params = {
-            .packed = packed.data, .scales = packed.scales, .rows = (int32_t)rows, .steps = (int32_t)steps};
+            .packed = packed.data, .roots = packed.roots, .rows = (int32_t)rows, .steps = (int32_t)steps};
         for (int axis = 0; axis < 2; axis++) {
             params.extent[axis] = lt_vk_divisor(operand->extent[axis]);
             params.taps[axis] = lt_vk_divisor(operand->taps[axis]);

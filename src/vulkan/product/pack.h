@@ -2,7 +2,7 @@
 //
 // A packed operand is [step][row][64 bytes]. The 64 bytes are a slab of channels, a row is a filter or a pixel of the
 // zero-padded image, and a filter has a step for each tap of each slab. For the matrix units every row is scaled by a
-// power of two, and a float for each row, which undoes that, follows the steps.
+// power of two, and after the steps each row has a float, whose square undoes that.
 #pragma once
 
 #include "vulkan/dispatch.h"
@@ -35,7 +35,7 @@ int64_t lt_vk_packed_rows(const struct lt_vk_operand *operand);
 int64_t lt_vk_packed_steps(const struct lt_vk_operand *operand, enum lt_vk_format format);
 
 struct lt_vk_packed {
-    char *data, *scales;
+    char *data, *roots;
     struct lt_range range; // of both
 };
 

@@ -7,7 +7,7 @@
 // For each packed operand and the partial sums. The kernels' 32-bit offsets rely on it too.
 #define MOST_SCRATCH ((int64_t)512 << 20)
 
-static enum lt_vk_format choose_format(const struct lathe_vulkan_info *info, const struct lt_step *step) {
+enum lt_vk_format lt_vk_format_of(const struct lathe_vulkan_info *info, const struct lt_step *step) {
     const bool f32_weights = step->src[0].type == GGML_TYPE_F32;
     const bool marked = step->precision == GGML_PREC_F32;
     if (!lt_vk_uses_matrices(info) || (f32_weights && marked)) {
@@ -95,11 +95,14 @@ static void run_unpacked(struct lt_vk_recorder *recorder, const struct lt_step *
 static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     const struct lathe_vulkan_info *info = lt_vk_info(recorder);
     const int64_t most = lt_min(MOST_SCRATCH, (int64_t)info->max_buffer / 8);
-    const struct lt_vk_product product = lt_vk_describe_product(step, choose_format(info, step));
-    const struct lt_vk_tiling tiling = lt_vk_choose_tiling(recorder, &product);
+    const struct lt_vk_product product = lt_vk_describe_product(step, lt_vk_format_of(info, step));
+    const struct lt_vk_machine machine = {info, lt_vk_has_direct_fragments(recorder)};
+    const struct lt_vk_tiling tiling = lt_vk_choose_tiling(&machine, &product);
     const int64_t filter_bytes = lt_vk_packed_rows(&product.filters) * product.steps * LT_VK_SLAB_BYTES;
     const int64_t image_bytes =
-        lt_vk_packed_rows(&product.image) * lt_vk_packed_steps(&product.image, product.format) * LT_VK_SLAB_BYTES;
+        tiling.patch
+            ? 0
+            : lt_vk_packed_rows(&product.image) * lt_vk_packed_steps(&product.image, product.format) * LT_VK_SLAB_BYTES;
     const int64_t partial_bytes = tiling.splits > 1 ? tiling.splits * lt_view_count(&step->dst) * 4 : 0;
     if (filter_bytes <= most && image_bytes <= most && partial_bytes <= most) {
         lt_vk_begin_step(recorder);

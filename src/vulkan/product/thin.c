@@ -1,16 +1,22 @@
 // Products with a few columns, whose time is that of reading the weights once.
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "vulkan/product/product.h"
 #include "vulkan/steps.h"
 
 #define MOST_COLUMNS 12
+// With more columns and so many weights, matrix units are faster, provided that the weights stay packed.
+#define MOST_COLUMNS_OF_LARGE 4
+#define LARGE_WEIGHTS (4 << 20)
 
 static bool is_thin(const struct lt_step *step) {
     const struct lt_view *weights = &step->src[0];
-    return step->dst.ne[1] <= (getenv("X_NOTHIN") ? 0 : MOST_COLUMNS) && lt_is_float_type(weights->type) &&
-           lt_is_float_type(step->src[1].type) && weights->nb[0] == weights->unit && weights->ne[0] <= 65536;
+    return step->dst.ne[1] <= MOST_COLUMNS && lt_is_float_type(weights->type) && lt_is_float_type(step->src[1].type) &&
+           weights->nb[0] == weights->unit && weights->ne[0] <= 65536;
+}
+
+static bool suits_matrices(const struct lathe_vulkan_info *info, const struct lt_step *step) {
+    const struct lt_view *weights = &step->src[0];
+    return step->dst.ne[1] > MOST_COLUMNS_OF_LARGE && weights->ne[1] > MOST_COLUMNS && lt_vk_is_weights(weights) &&
+           lt_view_count(weights) >= LARGE_WEIGHTS && lt_vk_format_of(info, step) != LT_VK_FORMAT_F32;
 }
 
 // The same product with the roles of the operands exchanged.
@@ -30,33 +36,50 @@ static bool has_eights(const struct lt_view *view) {
     return view->unit == 2 && view->ne[0] % 8 == 0 && offsets % 16 == 0;
 }
 
+// A team of `lanes` invocations shares `rows` rows.
+struct team {
+    uint32_t rows, lanes, depth;
+};
+
+// More rows reuse each input more often, and fewer lanes leave less to add up, but both leave fewer invocations.
+static struct team choose_team(const struct lathe_vulkan_info *info, const struct lt_step *step, int64_t reads) {
+    const int64_t *ne = step->dst.ne;
+    const int64_t all_rows = ne[0] * ne[2] * ne[3];
+    const int64_t enough = 448L * info->cores;
+    struct team team = {.rows = ne[1] > 3 ? 8 : 4, .lanes = 4};
+    while (team.rows > 1 && all_rows / team.rows * lt_min(LT_VK_GROUP, reads) < enough / (ne[1] > 2 ? 2 : 1)) {
+        team.rows /= 2;
+    }
+    while (team.lanes < LT_VK_GROUP && team.lanes < reads &&
+           (team.lanes < 8 || all_rows / team.rows * team.lanes < enough)) {
+        team.lanes *= 2;
+    }
+    team.depth = ne[1] > 2 || reads < 2L * team.lanes ? 1 : 2;
+    return team;
+}
+
 static void dispatch_thin(struct lt_vk_recorder *recorder, struct lt_step step) {
     static struct lt_kernel kernel = {.name = "vulkan.matmul.thin"};
     const int64_t *ne = step.dst.ne;
     const int64_t length = step.src[0].ne[0];
     const bool whole = lt_vk_has_quads(&step.src[0]) && lt_vk_has_quads(&step.src[1]) && length % 4 == 0;
     const uint32_t quads = whole && has_eights(&step.src[0]) ? 2 : 1;
-    const int64_t all_rows = ne[0] * ne[2] * ne[3];
-    const int64_t busy = 1024L * lt_vk_info(recorder)->cores; // invocations that fill the device
-    uint32_t rows = ne[1] > 2 ? 4 : all_rows * 64 >= busy ? 2 : 1;
-    uint32_t lanes = 4;
-    while (lanes < LT_VK_GROUP && lanes * quads * 4 < length && (lanes < 32 || all_rows / rows * lanes < busy)) {
-        lanes *= 2;
-    }
-    uint32_t depth = 2;
-    if (getenv("X_THIN"))
-        sscanf(getenv("X_THIN"), "%u,%u,%u", &rows, &lanes, &depth);
+    struct team team = choose_team(lt_vk_info(recorder), &step, lt_div_up(length, 4L * quads));
     step.ints[0] = (int32_t)(ne[2] / step.src[0].ne[2]);
     step.ints[1] = (int32_t)(ne[3] / step.src[0].ne[3]);
-    const struct lt_vk_dispatch dispatch = {.shader = "thin",
-                                            .kernel = &kernel,
-                                            .constants = {0, (uint32_t)ne[1], rows, lanes, quads, whole, depth},
-                                            .groups = {lt_div_up(ne[0], LT_VK_GROUP / lanes * rows), ne[2], ne[3]},
-                                            .flops = 16.0 * (double)length * (double)lt_view_count(&step.dst)};
+    const struct lt_vk_dispatch dispatch = {
+        .shader = "thin",
+        .kernel = &kernel,
+        .constants = {0, (uint32_t)ne[1], team.rows, team.lanes, quads, whole, team.depth},
+        .groups = {lt_div_up(ne[0], (int64_t)(LT_VK_GROUP / team.lanes) * team.rows), ne[2], ne[3]},
+        .flops = 16.0 * (double)length * (double)lt_view_count(&step.dst)};
     lt_vk_dispatch_step(recorder, &step, &dispatch);
 }
 
 bool lt_vk_thin_product(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    if (suits_matrices(lt_vk_info(recorder), step)) {
+        return false;
+    }
     if (is_thin(step)) {
         dispatch_thin(recorder, *step);
         return true;

@@ -1,85 +1,124 @@
-// Chooses a product's kernel, tile and splits from its shape and the device.
-#include <stdio.h>
-#include <stdlib.h>
-
+// Works out what a tile needs of the device for a product: its grid, its patch and its shared memory.
 #include "vulkan/product/product.h"
 
 // Longer sums are split for the sake of their accuracy.
 #define MOST_STEPS 1024
-#define STEPS_PER_TOTAL 16
+// What a matrix unit may add up in one go at the accuracy of F32.
+#define MOST_TRUNCATED_STEPS 49
+#define QUAD_BYTES 16
+// Workspaces come in few sizes, since each compiles a pipeline.
+#define WORKSPACE_UNIT 512
+#define STAGED_COLUMN_BYTES 80
 
 bool lt_vk_uses_matrices(const struct lathe_vulkan_info *info) {
     const struct lathe_matrix_shape *shape = &info->matrix_shapes[0];
     return info->cooperative_matrix && 16 % shape->m == 0 && 16 % shape->n == 0 && 16 % shape->k == 0 &&
-           shape->n >= 8 && shape->k >= 8;
+           shape->m >= 8 && shape->n >= 8 && shape->k >= 8;
 }
 
-static int64_t count_groups(const struct lt_vk_product *product, const struct lt_vk_tiling *tiling) {
-    return lt_div_up(product->rows, tiling->rows) * lt_div_up(product->columns, tiling->columns) * product->batches;
+// Splits and chunks are multiples of this many steps.
+static int64_t chunk_unit(const struct lt_vk_product *product, const struct lt_vk_tiling *tiling) {
+    if (!tiling->patch) {
+        return 1;
+    }
+    return lt_vk_patch_is_folded(product) ? product->steps : lt_vk_taps(product);
 }
 
-static void choose_splits(const struct lt_vk_product *product, struct lt_vk_tiling *tiling, int64_t wanted) {
-    const int64_t splits = lt_min(wanted / count_groups(product, tiling), product->steps / 8);
-    tiling->splits = lt_max(splits, lt_div_up(product->steps, MOST_STEPS));
-}
-
-static int over[8];
-static bool override(const char *name) {
-    const char *text = getenv(name);
-    return text && sscanf(text, "%d,%d,%d,%d,%d,%d", over, over + 1, over + 2, over + 3, over + 4, over + 5) == 6;
-}
-
-static struct lt_vk_tiling plain_tiling(const struct lathe_vulkan_info *info, const struct lt_vk_product *product) {
-    uint32_t t[5] = {2, 2, product->rows > 64 && info->max_invocations >= 256 ? 16 : 8, 16, 1};
-    const bool forced = override("X_PLAIN");
-    for (int i = 0; i < 5 && forced; i++)
-        t[i] = over[i];
-    struct lt_vk_tiling tiling = {.shader = "tile_plain",
-                                  .group_size = t[2] * t[3],
-                                  .constants = {t[0], t[1], t[2], t[3], t[4]},
-                                  .rows = 4L * t[0] * t[2],
-                                  .columns = 4L * t[1] * t[3]};
-    choose_splits(product, &tiling, info->cores * 512 / tiling.group_size);
-    if (forced && over[5])
-        tiling.splits = over[5];
-    return tiling;
-}
-
-static struct lt_vk_tiling matrix_tiling(const struct lt_vk_recorder *recorder, const struct lt_vk_product *product) {
-    const struct lathe_vulkan_info *info = lt_vk_info(recorder);
-    const bool direct = lt_vk_has_direct_fragments(recorder);
-    uint32_t t[5] = {product->rows > 32 ? 4 : 2, product->columns > 16 ? 2 : 1, product->rows > 64 ? 2 : 1, 4, 1};
-    if (!direct) {
-        t[0] = info->subgroup_size >= 32 ? t[0] : 2;
-        t[1] = info->subgroup_size >= 16 ? t[1] : 1;
-        t[3] = 2;
-        while (t[2] * t[3] * (t[0] + t[1]) * 16 * 80 > info->shared_memory ||
-               t[2] * t[3] * info->subgroup_size > info->max_invocations) {
-            t[t[2] > 1 ? 2 : 3] /= 2;
+// Makes the tile the rectangle that leaves the least to read and to multiply.
+static void choose_rectangle(const struct lt_vk_product *product, struct lt_vk_tiling *tiling) {
+    int64_t least = INT64_MAX;
+    for (int shift = 2; 1 << shift <= tiling->columns; shift++) {
+        const int64_t sides[2] = {1 << shift, tiling->columns >> shift};
+        int64_t tiles[2];
+        int64_t reach[2];
+        for (int axis = 0; axis < 2; axis++) {
+            tiles[axis] = lt_div_up(product->outputs[axis], sides[axis]);
+            reach[axis] = (sides[axis] - 1) * product->pitch[axis] +
+                          (product->filters.taps[axis] - 1) * product->tap_pitch[axis] + 1;
+            reach[axis] = lt_min(reach[axis], 1 << 16);
+        }
+        // Each line starts and ends within a sector of memory.
+        const int64_t work = tiles[0] * tiles[1] * ((reach[0] + 6) * reach[1] + 4 * tiling->columns);
+        if (work < least) {
+            least = work;
+            tiling->width_shift = shift;
+            memcpy(tiling->patch_tiles, tiles, sizeof tiles);
+            tiling->patch_width = reach[0];
+            tiling->patch_rows = reach[0] * reach[1];
         }
     }
-    while (t[2] * t[3] * info->subgroup_size > info->max_invocations)
-        t[3] /= 2;
-    const bool forced = override("X_TILE");
-    for (int i = 0; i < 5 && forced; i++)
-        t[i] = over[i];
-    const bool split = product->format == LT_VK_FORMAT_SPLIT;
-    const struct lathe_matrix_shape *shape = &info->matrix_shapes[0];
-    struct lt_vk_tiling tiling = {.shader = direct ? "tile_direct_coopmat" : "tile_staged_coopmat",
-                                  .group_size = t[2] * t[3] * info->subgroup_size,
-                                  .constants = {t[0], t[1], t[2], t[3], split, 0, direct ? t[4] : info->subgroup_size,
-                                                shape->m, shape->n, shape->k},
-                                  .rows = 16L * t[0] * t[2],
-                                  .columns = 16L * t[1] * t[3]};
-    choose_splits(product, &tiling, info->cores * 8 / (t[2] * t[3]));
-    if (forced && over[5])
-        tiling.splits = over[5];
-    tiling.constants[5] =
-        split && lt_div_up(product->steps, tiling.splits) > 40 && !getenv("X_NOTOTAL") ? STEPS_PER_TOTAL : 0;
-    return tiling;
+    tiling->column_tiles = tiling->patch_tiles[0] * tiling->patch_tiles[1] * product->image.view.ne[3];
+    tiling->quads = tiling->quads && (product->along_rows || product->outputs[0] % 4 == 0);
 }
 
-struct lt_vk_tiling lt_vk_choose_tiling(const struct lt_vk_recorder *recorder, const struct lt_vk_product *product) {
-    return product->format == LT_VK_FORMAT_F32 ? plain_tiling(lt_vk_info(recorder), product)
-                                               : matrix_tiling(recorder, product);
+// Shortens the chunks to what fits in `room`.
+static void fit_patch(const struct lt_vk_product *product, int64_t room, struct lt_vk_tiling *tiling) {
+    tiling->patch_rows = lt_min(tiling->columns, product->columns);
+    if (lt_vk_taps(product) > 1) {
+        choose_rectangle(product, tiling);
+    }
+    // Eight lanes read two rows of four quarters, which this puts in different banks.
+    tiling->plane = lt_round_up(tiling->patch_rows - 2, 8) + 2;
+    const int64_t most = lt_min(tiling->longest_chunk, product->steps) / lt_vk_taps(product);
+    const int64_t slabs = lt_min(room / (4 * tiling->plane), most);
+    tiling->longest_chunk = slabs * lt_vk_taps(product);
+    tiling->workspace = slabs * 4 * tiling->plane;
+}
+
+static bool fit_matrices(const struct lt_vk_machine *machine, const struct lt_vk_product *product,
+                         struct lt_vk_tiling *tiling) {
+    const struct lt_vk_tile *tile = &tiling->tile;
+    const int64_t scale_bytes = 8 * (tiling->patch && lt_vk_taps(product) == 1 ? tiling->columns : 4);
+    const int64_t staged_bytes =
+        machine->direct ? 0 : tiling->columns * tile->spread[0] * tile->parts * STAGED_COLUMN_BYTES;
+    const int64_t room = ((int64_t)machine->info->shared_memory - scale_bytes - staged_bytes) / QUAD_BYTES;
+    if (product->format == LT_VK_FORMAT_SPLIT) {
+        tiling->longest_chunk = lt_min(MOST_STEPS, (int64_t)MOST_TRUNCATED_STEPS * tile->parts);
+    }
+    if (tiling->patch) {
+        fit_patch(product, room, tiling);
+    }
+    if (!machine->direct || !tiling->quads || tile->parts > 1) {
+        const int64_t lines = product->along_rows ? tiling->columns : tiling->rows;
+        tiling->workspace = lt_max(tiling->workspace, tiling->rows * tiling->columns / 4 + lines);
+    }
+    const bool fits = tiling->workspace <= room && tiling->longest_chunk >= chunk_unit(product, tiling);
+    tiling->workspace = lt_clamp(lt_round_up(tiling->workspace, WORKSPACE_UNIT), 1, lt_max(room, 1));
+    return fits;
+}
+
+bool lt_vk_fit_tile(const struct lt_vk_machine *machine, const struct lt_vk_product *product,
+                    const struct lt_vk_tile *tile, bool patch, struct lt_vk_tiling *tiling) {
+    const bool plain = product->format == LT_VK_FORMAT_F32;
+    const int64_t unit = plain ? 4 : 16;
+    *tiling = (struct lt_vk_tiling){.tile = *tile,
+                                    .group_size = tile->spread[0] * tile->spread[1] * tile->parts *
+                                                  (plain ? 1 : machine->info->subgroup_size),
+                                    .rows = unit * tile->own[0] * tile->spread[0],
+                                    .columns = unit * tile->own[1] * tile->spread[1],
+                                    .longest_chunk = MOST_STEPS,
+                                    .quads = product->quads,
+                                    .patch = patch};
+    tiling->column_tiles = lt_div_up(product->columns, tiling->columns);
+    if (tiling->group_size > machine->info->max_invocations || (patch && (plain || !product->patch)) ||
+        (patch && lt_vk_taps(product) > 1 && (tiling->columns & (tiling->columns - 1)) != 0)) {
+        return false;
+    }
+    return plain ? (tiling->rows + tiling->columns) * LT_VK_SLAB_BYTES <= machine->info->shared_memory
+                 : fit_matrices(machine, product, tiling);
+}
+
+// As many equal pieces as pieces of `longest` would be, in whole units.
+static int64_t even_piece(int64_t length, int64_t longest, int64_t unit) {
+    return lt_round_up(lt_div_up(length, lt_div_up(length, longest / unit * unit)), unit);
+}
+
+void lt_vk_split_sums(const struct lt_vk_product *product, int64_t splits, struct lt_vk_tiling *tiling) {
+    const int64_t unit = chunk_unit(product, tiling);
+    const int64_t wanted = lt_round_up(lt_div_up(product->steps, splits), unit);
+    tiling->steps_per_split = even_piece(product->steps, lt_min(wanted, MOST_STEPS), unit);
+    tiling->splits = lt_div_up(product->steps, tiling->steps_per_split);
+    tiling->steps_per_chunk = even_piece(tiling->steps_per_split, tiling->longest_chunk, unit);
+    const int64_t own_steps = lt_div_up(tiling->steps_per_split, tiling->tile.parts);
+    tiling->totals = product->format == LT_VK_FORMAT_SPLIT && own_steps > MOST_TRUNCATED_STEPS;
 }

@@ -1,76 +1,97 @@
-// What the two kernels for matrix units share. Each subgroup computes a tile by itself, without barriers; a workgroup
-// only puts subgroups that read the same operands on one cache.
+// The shape of a tile on matrix units. A kernel includes this, says how it multiplies, and includes matrix_loop.glsl.
 //
-// A tile is made of fragments of 16 x 16. Its 32 lanes are 8 groups of 4 quarters. Of each two fragments' 32 rows a
-// group holds 4 neighbours, and of a fragment's 16 columns a quarter does, so a lane ends with blocks of 4 x 4.
+// Subgroups divide a workgroup's tile along its rows, its columns and the parts of its sum. Each runs through its
+// steps without barriers, and reads the packed filters through the first-level cache.
 #ifndef MATRICES_GLSL
 #define MATRICES_GLSL
 
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
+#define MAKES_HALVES
 #include "tile.glsl"
 
-// Fragments of a subgroup, and subgroups of a workgroup, along each side.
-layout(constant_id = 4) const int ROW_FRAGMENTS = 4;
-layout(constant_id = 5) const int COLUMN_FRAGMENTS = 2;
-layout(constant_id = 6) const int ROW_SUBGROUPS = 2;
-layout(constant_id = 7) const int COLUMN_SUBGROUPS = 2;
+#include "halves.glsl"
+
+// Fragments of 16 x 16 in a subgroup, and subgroups in a workgroup.
+layout(constant_id = 6) const int ROW_FRAGMENTS = 4;
+layout(constant_id = 7) const int COLUMN_FRAGMENTS = 2;
+layout(constant_id = 8) const int ROW_SUBGROUPS = 2;
+layout(constant_id = 9) const int COLUMN_SUBGROUPS = 2;
+layout(constant_id = 10) const int PARTS = 1;
+// The steps that are loaded at once. NVIDIA's compiler waits for all loads that cross a turn of a loop, so a longer
+// queue of single steps would gain nothing.
+layout(constant_id = 11) const int DEPTH = 1;
+// Whether they are loaded a turn ahead: 1 for the filters, and 2 for the image.
+layout(constant_id = 12) const uint AHEAD = 0;
 // Whether the two halves of a slab are the high and low parts of 16 channels, and not 32 channels.
-layout(constant_id = 8) const bool SPLIT = false;
-// Matrix units truncate as they add. Unless this is 0, sums move to a rounded total after so many steps.
-layout(constant_id = 9) const int STEPS_PER_TOTAL = 0;
+layout(constant_id = 13) const bool SPLIT = false;
+// Matrix units truncate as they add. With this, sums move to a rounded total after each chunk of steps.
+layout(constant_id = 14) const bool TOTALS = false;
+// Not 0 when the image is not packed beforehand: see patch.glsl.
+layout(constant_id = 15) const uint PATCH = 0;
+layout(constant_id = 16) const int WORKSPACE_QUADS = 1;
+
+const int ROWS = ROW_FRAGMENTS * 16, COLUMNS = COLUMN_FRAGMENTS * 16; // of a subgroup
+const int TILE_ROWS = ROWS * ROW_SUBGROUPS, TILE_COLUMNS = COLUMNS * COLUMN_SUBGROUPS;
+
+// Holds the patch, and at the end the tile's sums, unless those are finished from registers.
+shared uvec4 workspace[WORKSPACE_QUADS];
+
+// The sums lie there in lines, as they do in dst, each padded to spread the banks.
+const int LINE = ALONG_ROWS ? TILE_ROWS : TILE_COLUMNS, LINE_QUADS = LINE / 4 + 1;
+
+uint workspace_quad(ivec2 at) {
+    return ALONG_ROWS ? at.y * LINE_QUADS + (at.x >> 2) : at.x * LINE_QUADS + (at.y >> 2);
+}
 
 layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer Quarters {
     uvec4 at[];
 };
 
-layout(buffer_reference, scalar, buffer_reference_align = 4) readonly buffer Scales {
+layout(buffer_reference, scalar, buffer_reference_align = 4) readonly buffer Inputs {
     float at[];
 };
 
-// The first row and column of this subgroup's tile.
+#include "patch.glsl"
+
+// Within the tile.
 ivec2 subgroup_corner() {
-    ivec2 subgroup = ivec2(gl_SubgroupID % ROW_SUBGROUPS, gl_SubgroupID / ROW_SUBGROUPS);
-    return (tile_position() * ivec2(ROW_SUBGROUPS, COLUMN_SUBGROUPS) + subgroup) *
-           ivec2(ROW_FRAGMENTS, COLUMN_FRAGMENTS) * 16;
+    return ivec2(gl_SubgroupID % ROW_SUBGROUPS * ROWS, gl_SubgroupID / ROW_SUBGROUPS % COLUMN_SUBGROUPS * COLUMNS);
 }
 
-// Offsets in bytes, within a step, of what a lane loads. The filters' fragments follow one another, in two halves.
-uint filter_source(ivec2 corner, uint lane) {
-    return (first_filter() + corner.x) * 64 + lane * 16;
+// The row and column of the product at a place in the tile. Each may lie past the last.
+int row_at(int place) {
+    return tile_position().x * TILE_ROWS + place;
 }
 
-// `eighth` counts the tile's columns in eights.
-uint image_source(ivec2 corner, uint lane, int eighth) {
-    uint group = lane / 4;
-    return image_row(corner.y + eighth / 2 * 16 + eighth % 2 * 2 + int(group / 2 * 4 + group % 2)) * 64 + lane % 4 * 16;
+int column_at(int place) {
+    return PATCH != 0 && HAS_TAPS ? rectangle_column(place) : tile_position().y * TILE_COLUMNS + place;
 }
 
-// The scales of the four columns that a lane holds of a fragment.
-vec4 column_scales(ivec2 corner, uint lane, int fragment) {
-    vec4 scales;
-    UNROLLED(j, 4) {
-        uint column = column_index(corner.y + fragment * 16 + int(lane % 4) * 4 + j);
-        scales[j] = Scales(step.image_scales).at[HAS_TAPS ? divide(column, step.columns_per_scale) * step.pitch.z : column];
+// The roots of the scales of four rows, from a place that is a multiple of 4.
+vec4 row_roots(int place) {
+    return uintBitsToFloat(Quarters(step.filter_roots).at[(first_filter() + min(row_at(place), step.rows - 1)) / 4]);
+}
+
+float row_root(int place) {
+    return Inputs(step.filter_roots).at[first_filter() + min(row_at(place), step.rows - 1)];
+}
+
+float column_root(int place) {
+    if (PATCH != 0) {
+        return power_of_two(exponents[HAS_TAPS ? 0 : place] >> 1);
     }
-    return scales;
+    uint column = column_index(column_at(place));
+    return Inputs(step.image_roots).at[HAS_TAPS ? divide(column, step.columns_per_item) * step.pitch.z : column];
 }
 
-// The same for the rows of two fragments.
-vec4 row_scales(ivec2 corner, uint lane, int pair) {
-    return uintBitsToFloat(Quarters(step.filter_scales).at[(first_filter() + corner.x) / 4 + pair * 8 + lane / 4]);
-}
-
-// The smaller scale goes first, so that nothing overflows on the way to a finite result.
-vec4 unscaled(vec4 sums, float row_scale, vec4 column_scales) {
-    precise vec4 result = sums * min(column_scales, row_scale) * max(column_scales, row_scale);
-    return result;
-}
-
-// Blocks count by fragment of columns, then by pair of fragments of rows.
-ivec2 block_position(uint lane, int block) {
-    return ivec2(block / COLUMN_FRAGMENTS * 32 + lane / 4 * 4, block % COLUMN_FRAGMENTS * 16 + lane % 4 * 4);
+// With QUADS.
+vec4 column_roots(int place) {
+    if (HAS_TAPS && !ALONG_ROWS) {
+        return vec4(column_root(place));
+    }
+    return vec4(column_root(place), column_root(place + 1), column_root(place + 2), column_root(place + 3));
 }
 
 #endif

@@ -22,10 +22,4 @@ vec4 operand_quad(ivec4 at, bool within) {
     return values;
 }
 
-// NaN and infinity pass through any scale, so they must not set it.
-float finite_peak(vec4 values) {
-    vec4 sizes = mix(vec4(0), abs(values), lessThan(abs(values), vec4(INFINITY)));
-    return max(max(sizes.x, sizes.y), max(sizes.z, sizes.w));
-}
-
 #endif

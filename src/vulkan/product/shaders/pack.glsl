@@ -1,14 +1,15 @@
 // Packs src[0], indexed [channel, x, y, item], as pack.h describes. Each invocation makes one quarter of a slab for
 // two neighbouring rows. The includer defines packed_quarter(), which turns the quarter's values into its 16 bytes.
 #define OWN_PARAMS                                                                                                    \
-    uint64_t packed, scales, peaks;                                                                                   \
+    uint64_t packed, roots, peaks;                                                                                    \
     Divisor extent[2], taps[2], folded[2];                                                                            \
     int rows, steps, steps_per_group, row_groups;
 #include "divisor.glsl"
 #include "operand.glsl"
+#include "halves.glsl"
 
 layout(constant_id = 1) const uint FORMAT = 0;
-layout(constant_id = 2) const bool FRAGMENT_ORDER = false;
+layout(constant_id = 2) const uint ORDER = 0;
 // Of rows in a workgroup. Its other invocations take different steps of the same rows.
 layout(constant_id = 3) const int PAIRS = 8;
 layout(constant_id = 4) const bool WHOLE_SLABS = false; // whether the channels fill the last slab
@@ -18,21 +19,14 @@ layout(constant_id = 7) const uint SCALING = 0;
 
 const uint FORMAT_F32 = 0, FORMAT_HALF = 1, FORMAT_SPLIT = 2;
 const uint UNSCALED = 0, BY_ROW = 1, GUESSED = 2, CORRECTED = 3; // see pack.c
+const uint BY_QUARTER = 0, BY_HALF = 1, BY_FRAGMENT = 2;
 
 const int QUADS_PER_QUARTER = FORMAT == FORMAT_HALF ? 2 : 1;
 const int STEP_LANES = int(GROUP_SIZE) / 4 / PAIRS;
 const int BATCH = 4 / QUADS_PER_QUARTER; // steps read before any is written
 
-// A scale is 2^-exponent. The best puts the peak in [2^14, 2^15). With the guess, a peak in [2^-7, 2^9) is finite in
-// f16, and what underflows is under 2^-24 of it.
-const int GUESSED_EXPONENT = -6;
-
-ivec2 best_exponents(vec2 peaks) {
-    return max((floatBitsToInt(peaks) >> 23) - 127 - 14, -126);
-}
-
-bvec2 guess_fails(vec2 peaks) {
-    return greaterThan(uvec2(GUESSED_EXPONENT - best_exponents(peaks)), uvec2(15));
+ivec2 exponents_for(uvec2 peaks) {
+    return ivec2(exponent_for(peaks.x, 0), exponent_for(peaks.y, 0));
 }
 
 uvec4 packed_quarter(vec4 first, vec4 second);
@@ -73,11 +67,11 @@ void read_batch(int first_step) {
     }
 }
 
-vec2 batch_peaks() {
-    vec2 peaks = vec2(0);
+uvec2 batch_peaks() {
+    uvec2 peaks = uvec2(0);
     [[unroll]] for (int i = 0; i < BATCH; i++) {
         [[unroll]] for (int quad = 0; quad < QUADS_PER_QUARTER; quad++) {
-            peaks = max(peaks, vec2(finite_peak(quads[i][0][quad]), finite_peak(quads[i][1][quad])));
+            peaks = max(peaks, uvec2(peak_of(quads[i][0][quad]), peak_of(quads[i][1][quad])));
         }
     }
     return peaks;
@@ -86,10 +80,15 @@ vec2 batch_peaks() {
 void write_quarters(int row, int step_index, uvec4 upper, uvec4 lower) {
     Words4 plane = Words4(step.packed + uint(step_index * step.rows * 64));
     uint quarter = LOCAL_ID & 3;
-    if (FRAGMENT_ORDER) {
+    if (ORDER == BY_FRAGMENT) {
         uint at = (uint(row) / 32 * 2 + uint(row) / 2 % 2) * 64 + uint(row) % 32 / 4 * 4 + quarter;
         plane.at[at] = uvec4(upper.x, lower.x, upper.y, lower.y);
         plane.at[at + 32] = uvec4(upper.z, lower.z, upper.w, lower.w);
+    } else if (ORDER == BY_HALF) {
+        [[unroll]] for (int i = 0; i < 4; i++) {
+            uvec4 words = i < 2 ? upper : lower;
+            Words2(plane).at[row * 8 + i * 4 + quarter] = i % 2 == 0 ? words.xy : words.zw;
+        }
     } else {
         plane.at[row * 4 + quarter] = upper;
         plane.at[row * 4 + 4 + quarter] = lower;
@@ -97,9 +96,9 @@ void write_quarters(int row, int step_index, uvec4 upper, uvec4 lower) {
 }
 
 void write_batch(int row, int first_step, ivec2 exponents) {
-    vec2 scales = intBitsToFloat((127 - exponents) << 23);
+    vec2 scales = vec2(power_of_two(-exponents.x), power_of_two(-exponents.y));
     if (SCALING != UNSCALED && first_step == 0 && (LOCAL_ID & 3) == 0) {
-        Floats2(step.scales).at[row / 2] = intBitsToFloat((127 + exponents) << 23);
+        Floats2(step.roots).at[row / 2] = vec2(power_of_two(exponents.x >> 1), power_of_two(exponents.y >> 1));
     }
     [[unroll]] for (int i = 0; i < BATCH; i++) {
         uvec4 quarters[2];
@@ -123,7 +122,7 @@ int locate_rows(uint row_group) {
     return row;
 }
 
-vec2 quarters_peak(vec2 peaks) {
+uvec2 quarters_peak(uvec2 peaks) {
     peaks = max(peaks, subgroupShuffleXor(peaks, 1));
     return max(peaks, subgroupShuffleXor(peaks, 2));
 }
@@ -137,7 +136,7 @@ void pack_by_row(int first_step) {
     if (LOCAL_ID < 2 * PAIRS) {
         row_peaks[LOCAL_ID] = 0;
     }
-    vec2 peaks = vec2(0);
+    uvec2 peaks = uvec2(0);
     [[dont_unroll]] for (int batch = 1 - batches; batch < batches; batch++) {
         read_batch(first_step + abs(batch) * BATCH * STEP_LANES);
         if (batch <= 0) {
@@ -147,14 +146,14 @@ void pack_by_row(int first_step) {
             peaks = quarters_peak(peaks);
             barrier();
             if ((LOCAL_ID & 3) == 0) {
-                atomicMax(row_peaks[own], floatBitsToUint(peaks.x));
-                atomicMax(row_peaks[own + 1], floatBitsToUint(peaks.y));
+                atomicMax(row_peaks[own], peaks.x);
+                atomicMax(row_peaks[own + 1], peaks.y);
             }
             barrier();
-            peaks = uintBitsToFloat(uvec2(row_peaks[own], row_peaks[own + 1]));
+            peaks = uvec2(row_peaks[own], row_peaks[own + 1]);
         }
         if (batch >= 0) {
-            write_batch(row, first_step + batch * BATCH * STEP_LANES, best_exponents(peaks));
+            write_batch(row, first_step + batch * BATCH * STEP_LANES, exponents_for(peaks));
         }
     }
 }
@@ -163,19 +162,19 @@ ivec2 items() {
     return ivec2(nearest(corners[0]).w, nearest(corners[1]).w);
 }
 
-vec2 item_peaks() {
-    return vec2(Floats(step.peaks).at[items().x], Floats(step.peaks).at[items().y]);
+uvec2 item_peaks() {
+    return uvec2(Words(step.peaks).at[items().x], Words(step.peaks).at[items().y]);
 }
 
 // Only exponents matter, so few invocations find anything to add to what is `known`.
-void raise_item_peaks(vec2 known) {
-    vec2 peaks = batch_peaks();
+void raise_item_peaks(uvec2 known) {
+    uvec2 peaks = batch_peaks() & 0xff000000u;
     bool one_item = subgroupAllEqual(items()) && items().x == items().y;
-    peaks = one_item ? vec2(subgroupMax(max(peaks.x, peaks.y)), 0) : quarters_peak(peaks);
-    uvec2 exponent_bits = floatBitsToUint(peaks) & 0x7f800000u;
+    peaks = one_item ? uvec2(subgroupMax(max(peaks.x, peaks.y)), 0) : quarters_peak(peaks);
     [[unroll]] for (int i = 0; i < 2; i++) {
-        if ((one_item ? subgroupElect() : (LOCAL_ID & 3) == 0) && exponent_bits[i] > floatBitsToUint(known[i])) {
-            atomicMax(Words(step.peaks).at[items()[i]], exponent_bits[i]);
+        if ((one_item ? subgroupElect() : (LOCAL_ID & 3) == 0) && peaks[i] > known[i]) {
+            Words all = Words(step.peaks);
+            atomicMax(all.at[items()[i]], peaks[i]);
         }
     }
 }
@@ -185,10 +184,11 @@ void correct(int first_step) {
     uint first = GROUP_ID.x * step.ints[0], end = min(first + step.ints[0], step.row_groups);
     [[dont_unroll]] for (uint row_group = first; row_group < end; row_group++) {
         int row = locate_rows(row_group);
-        bvec2 fails = guess_fails(item_peaks());
+        uvec2 peaks = item_peaks();
+        bvec2 fails = bvec2(!suits(GUESSED_EXPONENT, peaks.x), !suits(GUESSED_EXPONENT, peaks.y));
         if (any(fails)) {
             read_batch(first_step);
-            write_batch(row, first_step, mix(ivec2(GUESSED_EXPONENT), best_exponents(item_peaks()), fails));
+            write_batch(row, first_step, mix(ivec2(GUESSED_EXPONENT), exponents_for(peaks), fails));
         }
     }
 }
@@ -201,7 +201,7 @@ void main() {
         correct(first_step);
     } else {
         int row = locate_rows(GROUP_ID.x);
-        vec2 known = SCALING == GUESSED ? item_peaks() : vec2(0);
+        uvec2 known = SCALING == GUESSED ? item_peaks() : uvec2(0);
         read_batch(first_step);
         write_batch(row, first_step, ivec2(SCALING == GUESSED ? GUESSED_EXPONENT : 0));
         if (SCALING == GUESSED) {

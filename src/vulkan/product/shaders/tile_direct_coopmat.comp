@@ -1,97 +1,106 @@
 #version 460
-// A tile of a product on matrix units whose operands go from memory straight to registers. The first-level cache
-// does the work of shared memory, and serves the taps of a convolution too.
+// A tile on matrix units whose operands go from memory straight to registers.
+//
+// The 32 lanes are 8 groups of 4 quarters. Of each two fragments' 32 rows a group holds 4 neighbours, and of a
+// fragment's 16 columns a quarter does, so a lane ends with blocks of 4 x 4.
 #include "matrices.glsl"
 
 #include "fragments.glsl"
 
-// Whether a step is loaded while the one before is multiplied. Without it more subgroups fit on a core.
-layout(constant_id = 10) const bool PREFETCH = true;
+const bool IN_STEP = false, HAS_BLOCKS = true;
+const int COLUMN_LOADS = COLUMN_FRAGMENTS * 2, BLOCKS = ROW_FRAGMENTS / 2 * COLUMN_FRAGMENTS;
 
-const int BLOCKS = ROW_FRAGMENTS / 2 * COLUMN_FRAGMENTS;
-
-uvec4 rows[ROW_FRAGMENTS][2], columns[COLUMN_FRAGMENTS][2];
+uvec4 rows[DEPTH][ROW_FRAGMENTS][2];
+Columns column_halves[COLUMN_FRAGMENTS][2];
 Sums sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS], totals[ROW_FRAGMENTS][COLUMN_FRAGMENTS];
-uint row_source, column_sources[COLUMN_FRAGMENTS][2];
-Walk walk;
 
-void load_step() {
-    UNROLLED(j, COLUMN_FRAGMENTS) UNROLLED(h, 2) {
-        columns[j][h] = Quarters(step.image + (walk.image + column_sources[j][h])).at[0];
-    }
-    Quarters filters = Quarters(step.filters + (walk.filters + row_source));
-    UNROLLED(i, ROW_FRAGMENTS) UNROLLED(h, 2) {
-        rows[i][h] = filters.at[i * 64 + h * 32];
-    }
-    advance(walk);
+int loaded_column(int i) {
+    uint group = gl_SubgroupInvocationID / 4;
+    return i / 2 * 16 + i % 2 * 2 + int(group / 2 * 4 + group % 2);
 }
 
-void multiply_halves(int row_half, int column_half) {
-    UNROLLED(i, ROW_FRAGMENTS) {
-        Rows a = rows_from(rows[i][row_half]);
-        UNROLLED(j, COLUMN_FRAGMENTS) {
-            uvec4 first = columns[j][0], second = columns[j][1];
-            Columns b = column_half == 0 ? columns_from(first.xy, second.xy) : columns_from(first.zw, second.zw);
-            sums[i][j] = coopMatMulAdd(a, b, sums[i][j]);
-        }
+void load_rows(int slot, int fragment, uint at) {
+    Quarters filters = Quarters(step.filters + (at + gl_SubgroupInvocationID * 16));
+    UNROLLED(h, 2) {
+        rows[slot][fragment][h] = filters.at[fragment * 64 + h * 32];
     }
 }
 
-void run_steps(int count) {
-    [[dont_unroll]] do {
-        if (!PREFETCH) {
-            load_step();
-        }
-        if (SPLIT) {
-            multiply_halves(1, 0);
-            multiply_halves(0, 1);
-        } else {
-            multiply_halves(1, 1);
-        }
-        multiply_halves(0, 0);
-        if (PREFETCH) {
-            load_step();
-        }
-    } while (--count > 0);
+void take_columns(uvec4 loaded[COLUMN_LOADS]) {
+    UNROLLED(j, COLUMN_FRAGMENTS) {
+        column_halves[j][0] = columns_from(loaded[2 * j].xy, loaded[2 * j + 1].xy);
+        column_halves[j][1] = columns_from(loaded[2 * j].zw, loaded[2 * j + 1].zw);
+    }
 }
 
-void finish_tile(ivec2 corner, uint lane) {
-    mat4 blocks[BLOCKS];
-    UNROLLED(pair, ROW_FRAGMENTS / 2) UNROLLED(j, COLUMN_FRAGMENTS) UNROLLED(r, 4) {
-        Sums all = STEPS_PER_TOTAL > 0 ? totals[pair * 2 + r / 2][j] : sums[pair * 2 + r / 2][j];
-        blocks[pair * COLUMN_FRAGMENTS + j][r] =
-            unscaled(row_of(all, r % 2), row_scales(corner, lane, pair)[r], column_scales(corner, lane, j));
+void multiply_halves(uvec4 words, int i, int column_half) {
+    UNROLLED(j, COLUMN_FRAGMENTS) {
+        sums[i][j] = coopMatMulAdd(rows_from(words), column_halves[j][column_half], sums[i][j]);
     }
-    FOR_BLOCKS(blocks, BLOCKS, finish_block(blocks[i], corner + block_position(lane, block)))
 }
 
-void main() {
-    ivec2 corner = subgroup_corner();
-    if (corner.x >= step.rows || corner.y >= step.columns) {
-        return;
+void multiply(int slot, int fragment) {
+    multiply_halves(rows[slot][fragment][1], fragment, SPLIT ? 0 : 1);
+    if (SPLIT) {
+        multiply_halves(rows[slot][fragment][0], fragment, 1);
     }
-    uint lane = gl_SubgroupInvocationID;
-    row_source = filter_source(corner, lane);
-    UNROLLED(j, COLUMN_FRAGMENTS) UNROLLED(h, 2) {
-        column_sources[j][h] = image_source(corner, lane, j * 2 + h);
-    }
+    multiply_halves(rows[slot][fragment][0], fragment, 0);
+}
+
+void clear_sums() {
     UNROLLED(i, ROW_FRAGMENTS) UNROLLED(j, COLUMN_FRAGMENTS) {
         sums[i][j] = totals[i][j] = Sums(0);
     }
-    walk = start_walk();
-    int steps = walk.left + 1;
-    if (PREFETCH) {
-        load_step();
+}
+
+void add_sums_to_totals() {
+    UNROLLED(i, ROW_FRAGMENTS) UNROLLED(j, COLUMN_FRAGMENTS) {
+        totals[i][j] += sums[i][j];
+        sums[i][j] = Sums(0);
     }
-    if (STEPS_PER_TOTAL == 0) {
-        run_steps(steps);
+}
+
+// Blocks count by fragment of columns, then by pair of fragments of rows.
+ivec2 block_place(int block) {
+    uint lane = gl_SubgroupInvocationID;
+    return subgroup_corner() +
+           ivec2(block / COLUMN_FRAGMENTS * 32 + lane / 4 * 4, block % COLUMN_FRAGMENTS * 16 + lane % 4 * 4);
+}
+
+mat4 block_sums(int block) {
+    mat4 values;
+    UNROLLED(r, 4) {
+        int i = block / COLUMN_FRAGMENTS * 2 + r / 2, j = block % COLUMN_FRAGMENTS;
+        values[r] = row_of(TOTALS ? totals[i][j] : sums[i][j], r % 2);
     }
-    [[dont_unroll]] for (; STEPS_PER_TOTAL > 0 && steps > 0; steps -= STEPS_PER_TOTAL) {
-        run_steps(min(steps, STEPS_PER_TOTAL));
-        UNROLLED(i, ROW_FRAGMENTS) UNROLLED(j, COLUMN_FRAGMENTS) {
-            totals[i][j] += sums[i][j];
-            sums[i][j] = Sums(0);
+    return values;
+}
+
+void deposit_sums(bool add) {
+    UNROLLED(block, BLOCKS) {
+        mat4 quads = ALONG_ROWS ? transpose(block_sums(block)) : block_sums(block);
+        UNROLLED(i, 4) {
+            uint at = workspace_quad(block_place(block)) + i * LINE_QUADS;
+            workspace[at] = floatBitsToUint(PARTS > 1 && add ? uintBitsToFloat(workspace[at]) + quads[i] : quads[i]);
         }
     }
-    finish_tile(corner, lane);
 }
+
+void finish_at_place(mat4 block, ivec2 place) {
+    finish_block(block, row_at(place.x),
+                 ivec4(column_at(place.y), column_at(place.y + 1), column_at(place.y + 2), column_at(place.y + 3)));
+}
+
+void finish_from_registers() {
+    mat4 blocks[BLOCKS];
+    UNROLLED(block, BLOCKS) {
+        ivec2 place = block_place(block);
+        blocks[block] = block_sums(block);
+        UNROLLED(r, 4) {
+            blocks[block][r] = unscaled(blocks[block][r], vec4(row_roots(place.x)[r]), column_roots(place.y));
+        }
+    }
+    FOR_BLOCKS(blocks, BLOCKS, finish_at_place(blocks[i], block_place(block)))
+}
+
+#include "matrix_loop.glsl"

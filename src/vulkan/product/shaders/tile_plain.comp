@@ -4,18 +4,18 @@
 #include "tile.glsl"
 
 // Blocks of an invocation, and invocations of a workgroup, along each side.
-layout(constant_id = 4) const int ROW_BLOCKS = 2;
-layout(constant_id = 5) const int COLUMN_BLOCKS = 2;
-layout(constant_id = 6) const int ROW_LANES = 16;
-layout(constant_id = 7) const int COLUMN_LANES = 16;
+layout(constant_id = 6) const int ROW_BLOCKS = 2;
+layout(constant_id = 7) const int COLUMN_BLOCKS = 2;
+layout(constant_id = 8) const int ROW_LANES = 16;
+layout(constant_id = 9) const int COLUMN_LANES = 16;
 
 const int ROW_QUADS = ROW_BLOCKS * ROW_LANES, COLUMN_QUADS = COLUMN_BLOCKS * COLUMN_LANES;
-const int QUADS = ROW_QUADS + COLUMN_QUADS;
+const int LINE = ROW_QUADS + COLUMN_QUADS;
 const int LOADERS = int(GROUP_SIZE) / 4; // rows that the workgroup loads at once
-const int ROW_LOADS = ROW_QUADS * 4 / LOADERS, LOADS = QUADS * 4 / LOADERS;
+const int ROW_LOADS = ROW_QUADS * 4 / LOADERS, LOADS = LINE * 4 / LOADERS;
 
 // [channel][rows, then columns]. Each quarter of a slab has its quads in another order, to spread the banks.
-shared vec4 slabs[16 * QUADS];
+shared vec4 slabs[16 * LINE];
 
 layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer Quarter {
     vec4 values;
@@ -36,7 +36,7 @@ void share_slab() {
     UNROLLED(i, LOADS) {
         uint line = LOCAL_ID / 4 + i * LOADERS;
         UNROLLED(k, 4) {
-            slabs[(quarter * 4 + k) * QUADS + (line / 4 ^ quarter * 2)][line & 3] = loaded[i][k];
+            slabs[(quarter * 4 + k) * LINE + (line / 4 ^ quarter * 2)][line & 3] = loaded[i][k];
         }
     }
 }
@@ -45,10 +45,10 @@ void multiply_slab(ivec2 lane) {
     UNROLLED(k, 16) {
         vec4 columns[COLUMN_BLOCKS];
         UNROLLED(j, COLUMN_BLOCKS) {
-            columns[j] = slabs[k * QUADS + ROW_QUADS + j * COLUMN_LANES + (lane.y ^ k / 4 * 2)];
+            columns[j] = slabs[k * LINE + ROW_QUADS + j * COLUMN_LANES + (lane.y ^ k / 4 * 2)];
         }
         UNROLLED(i, ROW_BLOCKS) {
-            vec4 rows = slabs[k * QUADS + i * ROW_LANES + (lane.x ^ k / 4 * 2)];
+            vec4 rows = slabs[k * LINE + i * ROW_LANES + (lane.x ^ k / 4 * 2)];
             UNROLLED(j, COLUMN_BLOCKS) UNROLLED(r, 4) {
                 sums[i * COLUMN_BLOCKS + j][r] = fma(vec4(rows[r]), columns[j], sums[i * COLUMN_BLOCKS + j][r]);
             }
@@ -68,6 +68,18 @@ ivec2 block_position(ivec2 lane, int block) {
     return (lane + ivec2(block / COLUMN_BLOCKS * ROW_LANES, block % COLUMN_BLOCKS * COLUMN_LANES)) * 4;
 }
 
+void finish_sums(mat4 block, ivec2 corner) {
+    ivec4 columns = corner.y + ivec4(0, 1, 2, 3);
+    if (QUADS) {
+        finish_block(block, corner.x, columns);
+    } else {
+        [[dont_unroll]] for (int i = 0; i < 4; i++) {
+            finish_singles(block[0], ivec4(corner.x + i), columns);
+            block = mat4(block[1], block[2], block[3], block[3]);
+        }
+    }
+}
+
 void main() {
     ivec2 corner = tile_position() * ivec2(ROW_QUADS, COLUMN_QUADS) * 4, lane = lane_position();
     if (corner.x >= step.rows) {
@@ -82,7 +94,7 @@ void main() {
     UNROLLED(i, ROW_BLOCKS * COLUMN_BLOCKS) {
         sums[i] = mat4(0);
     }
-    Walk walk = start_walk();
+    Walk walk = start_walk(split_start(), split_end() - split_start());
     load_slab(walk);
     share_slab();
     barrier();
@@ -94,5 +106,5 @@ void main() {
         share_slab();
         barrier();
     }
-    FOR_BLOCKS(sums, ROW_BLOCKS * COLUMN_BLOCKS, finish_block(sums[i], corner + block_position(lane, block)))
+    FOR_BLOCKS(sums, ROW_BLOCKS * COLUMN_BLOCKS, finish_sums(sums[i], corner + block_position(lane, block)))
 }

@@ -1,137 +1,102 @@
 #version 460
-// A tile of a product on matrix units of any layout, subgroup size and shape that divides 16. A subgroup passes each
-// step through its own part of shared memory, its invocations playing the 32 lanes in turn.
+// A tile on matrix units of any layout, subgroup size and shape that divides 16. Filters are loaded as matrices, and
+// a subgroup gathers the columns of each step in its own part of shared memory.
 #include "matrices.glsl"
 
-layout(constant_id = 10) const int SUBGROUP_SIZE = 32;
-layout(constant_id = 11) const int M = 16;
-layout(constant_id = 12) const int N = 16;
-layout(constant_id = 13) const int K = 16;
+layout(constant_id = 17) const int SUBGROUP_SIZE = 32;
+layout(constant_id = 18) const int M = 16;
+layout(constant_id = 19) const int N = 16;
+layout(constant_id = 20) const int K = 16;
 
 #define Rows coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
 #define Columns coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
 #define Sums coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#define FOR_SUMS UNROLLED(i, ROWS / M) UNROLLED(j, COLUMNS / N)
 
-const int ROWS = ROW_FRAGMENTS * 16, COLUMNS = COLUMN_FRAGMENTS * 16;
-const int TURNS = (32 + SUBGROUP_SIZE - 1) / SUBGROUP_SIZE;
-// In pairs of words: a line has the two halves of a slab, and padding that spreads the banks.
-const int PITCH = 10, STAGE = (ROWS + COLUMNS) * PITCH;
+// lavapipe holds a whole workgroup at a subgroup's barrier.
+const bool IN_STEP = true, HAS_BLOCKS = false;
+const int COLUMN_LOADS = (COLUMNS * 4 + SUBGROUP_SIZE - 1) / SUBGROUP_SIZE;
+const int PIECES = 32 / K; // of a slab: those of its first half, and then of its second
+// In pairs of words: a column has a slab, and padding that spreads the banks.
+const int PITCH = 10;
 
-shared uvec2 stages[ROW_SUBGROUPS * COLUMN_SUBGROUPS * STAGE];
+shared uvec2 stages[ROW_SUBGROUPS * COLUMN_SUBGROUPS * PARTS * COLUMNS * PITCH];
 
-uvec4 rows[TURNS][ROW_FRAGMENTS][2], columns[TURNS][COLUMN_FRAGMENTS * 2];
-uint column_sources[TURNS][COLUMN_FRAGMENTS * 2];
+Rows rows[DEPTH][ROWS / M][PIECES];
+Columns column_pieces[COLUMNS / N][PIECES];
 Sums sums[ROWS / M][COLUMNS / N], totals[ROWS / M][COLUMNS / N];
 
-#define STAGED(index) (gl_SubgroupID * STAGE + (index))
-#define FOR_LANES UNROLLED(turn, TURNS) if (SUBGROUP_SIZE <= 32 || gl_SubgroupInvocationID < 32)
-#define LANE (gl_SubgroupInvocationID + turn * SUBGROUP_SIZE)
+int loaded_column(int i) {
+    return int(gl_SubgroupInvocationID + i * SUBGROUP_SIZE) / 4;
+}
+
+void load_rows(int slot, int fragment, uint at) {
+    UNROLLED(m, 16 / M) UNROLLED(piece, PIECES) {
+        int i = fragment * (16 / M) + m;
+        coopMatLoad(rows[slot][i][piece], Words4(step.filters + at).at, i * M * 4 + piece * K / 8, 4,
+                    gl_CooperativeMatrixLayoutRowMajor);
+    }
+}
 
 void synchronize() {
     controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
 
-void load_step(ivec2 corner, Walk walk) {
-    FOR_LANES {
-        Quarters filters = Quarters(step.filters + walk.filters + filter_source(corner, LANE));
-        UNROLLED(i, ROW_FRAGMENTS * 2) {
-            rows[turn][i / 2][i % 2] = filters.at[i * 32];
-        }
-        UNROLLED(j, COLUMN_FRAGMENTS * 2) {
-            columns[turn][j] = Quarters(step.image + walk.image + column_sources[turn][j]).at[0];
-        }
-    }
-}
-
-void stage_step() {
+void take_columns(uvec4 loaded[COLUMN_LOADS]) {
+    uint stage = gl_SubgroupID * COLUMNS * PITCH;
     synchronize();
-    FOR_LANES {
-        uint own = STAGED(LANE / 4 * PITCH + LANE % 4);
-        UNROLLED(i, ROW_FRAGMENTS) UNROLLED(h, 2) {
-            stages[own + i * 16 * PITCH + h * 4] = rows[turn][i][h].xz;
-            stages[own + (i * 16 + 8) * PITCH + h * 4] = rows[turn][i][h].yw;
-        }
-        UNROLLED(j, COLUMN_FRAGMENTS * 2) {
-            stages[own + (ROWS + j * 8) * PITCH] = columns[turn][j].xy;
-            stages[own + (ROWS + j * 8) * PITCH + 4] = columns[turn][j].zw;
+    UNROLLED(i, COLUMN_LOADS) {
+        uint at = stage + loaded_column(i) * PITCH + gl_SubgroupInvocationID % 4;
+        if (COLUMNS * 4 >= SUBGROUP_SIZE || loaded_column(i) < COLUMNS) {
+            stages[at] = loaded[i].xy;
+            stages[at + 4] = loaded[i].zw;
         }
     }
     synchronize();
-}
-
-void multiply_staged() {
-    [[dont_unroll]] for (int k = 0; k < 16 / K; k++) {
-        Columns b[COLUMNS / N][2];
-        UNROLLED(j, COLUMNS / N) UNROLLED(h, 2) {
-            coopMatLoad(b[j][h], stages, STAGED((ROWS + j * N) * PITCH + h * 4 + k * K / 4), PITCH,
-                        gl_CooperativeMatrixLayoutColumnMajor);
-        }
-        UNROLLED(i, ROWS / M) UNROLLED(h, 2) {
-            Rows a;
-            coopMatLoad(a, stages, STAGED(i * M * PITCH + h * 4 + k * K / 4), PITCH, gl_CooperativeMatrixLayoutRowMajor);
-            UNROLLED(j, COLUMNS / N) {
-                sums[i][j] = coopMatMulAdd(a, b[j][SPLIT ? 0 : h], sums[i][j]);
-                if (SPLIT && h == 0) {
-                    sums[i][j] = coopMatMulAdd(a, b[j][1], sums[i][j]);
-                }
-            }
-        }
+    UNROLLED(j, COLUMNS / N) UNROLLED(piece, PIECES) {
+        coopMatLoad(column_pieces[j][piece], stages, stage + j * N * PITCH + piece * K / 4, PITCH,
+                    gl_CooperativeMatrixLayoutColumnMajor);
     }
 }
 
-// Leaves the 32 x 16 sums of two fragments in the stage, in lines of 8 pairs.
-void stage_sums(int pair, int fragment) {
-    synchronize();
-    UNROLLED(i, ROWS / M) UNROLLED(j, COLUMNS / N) {
-        if (i * M / 32 == pair && j * N / 16 == fragment) {
-            coopMatStore(STEPS_PER_TOTAL > 0 ? totals[i][j] : sums[i][j], stages, STAGED(i * M % 32 * 8 + j * N % 16 / 2),
-                         8, gl_CooperativeMatrixLayoutRowMajor);
+void multiply(int slot, int fragment) {
+    const int HALF = PIECES / 2;
+    UNROLLED(m, 16 / M) UNROLLED(first, HALF) UNROLLED(j, COLUMNS / N) {
+        int i = fragment * (16 / M) + m, second = HALF + first;
+        sums[i][j] = coopMatMulAdd(rows[slot][i][second], column_pieces[j][SPLIT ? first : second], sums[i][j]);
+        if (SPLIT) {
+            sums[i][j] = coopMatMulAdd(rows[slot][i][first], column_pieces[j][second], sums[i][j]);
         }
-    }
-    synchronize();
-}
-
-void finish_tile(ivec2 corner) {
-    [[dont_unroll]] for (int block = 0; block < ROW_FRAGMENTS / 2 * COLUMN_FRAGMENTS; block++) {
-        int pair = block / COLUMN_FRAGMENTS, fragment = block % COLUMN_FRAGMENTS;
-        stage_sums(pair, fragment);
-        [[dont_unroll]] for (uint lane = gl_SubgroupInvocationID; lane < 32; lane += SUBGROUP_SIZE) {
-            vec4 of_rows = row_scales(corner, lane, pair), of_columns = column_scales(corner, lane, fragment);
-            mat4 values;
-            UNROLLED(r, 4) {
-                uint at = STAGED((r * 8 + lane / 4) * 8 + lane % 4);
-                values[r] = unscaled(uintBitsToFloat(uvec4(stages[at], stages[at + 4])), of_rows[r], of_columns);
-            }
-            finish_block(values, corner + block_position(lane, block));
-        }
+        sums[i][j] = coopMatMulAdd(rows[slot][i][first], column_pieces[j][first], sums[i][j]);
     }
 }
 
-void main() {
-    ivec2 corner = subgroup_corner();
-    if (corner.x >= step.rows) {
-        // It idles past the last column: lavapipe stops a whole workgroup at a subgroup barrier once any part returns.
-        corner = ivec2(0, step.columns);
-    }
-    FOR_LANES UNROLLED(j, COLUMN_FRAGMENTS * 2) {
-        column_sources[turn][j] = image_source(corner, LANE, j);
-    }
-    UNROLLED(i, ROWS / M) UNROLLED(j, COLUMNS / N) {
+void clear_sums() {
+    FOR_SUMS {
         sums[i][j] = totals[i][j] = Sums(0);
     }
-    Walk walk = start_walk();
-    load_step(corner, walk);
-    [[dont_unroll]] while (walk.left >= 0) {
-        stage_step();
-        advance(walk);
-        load_step(corner, walk);
-        multiply_staged();
-        if (STEPS_PER_TOTAL > 0 && (walk.left + 1) % STEPS_PER_TOTAL == 0) {
-            UNROLLED(i, ROWS / M) UNROLLED(j, COLUMNS / N) {
-                totals[i][j] += sums[i][j];
-                sums[i][j] = Sums(0);
-            }
-        }
-    }
-    finish_tile(corner);
 }
+
+void add_sums_to_totals() {
+    FOR_SUMS {
+        totals[i][j] += sums[i][j];
+        sums[i][j] = Sums(0);
+    }
+}
+
+void deposit_sums(bool add) {
+    const int LAYOUT = ALONG_ROWS ? gl_CooperativeMatrixLayoutColumnMajor : gl_CooperativeMatrixLayoutRowMajor;
+    FOR_SUMS {
+        uint at = workspace_quad(subgroup_corner() + ivec2(i * M, j * N));
+        Sums all = TOTALS ? totals[i][j] : sums[i][j], earlier;
+        if (PARTS > 1 && add) {
+            coopMatLoad(earlier, workspace, at, LINE_QUADS, LAYOUT);
+            all += earlier;
+        }
+        coopMatStore(all, workspace, at, LINE_QUADS, LAYOUT);
+    }
+}
+
+void finish_from_registers() {}
+
+#include "matrix_loop.glsl"

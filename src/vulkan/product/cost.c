@@ -1,0 +1,198 @@
+// Estimates how long a tiling takes, to choose among them.
+//
+// The terms say what limits a GPU: the rates of a core, the latency of a lone workgroup, and dispatches and passes
+// over memory. Their weights were fitted to thousands of timings on a Hopper GPU. Other devices differ in scale more
+// than in kind, and enter by their number of cores.
+#include <math.h>
+
+#include "vulkan/product/product.h"
+
+// In nanoseconds.
+struct costs {
+    // Of a core's time.
+    double product;       // a fragment's half slab, or a block's slab for 32 invocations
+    double near_kib;      // read from the first-level cache or shared memory
+    double far_kib;       // read from the second
+    double step;          // of a subgroup
+    double patch_batch;   // 32 invocations packing 32 channels
+    double result_kib;    // finished from registers
+    double workspace_kib; // more, for each part that passes through shared memory
+    double single_kib;    // more, without quads
+    double subgroup;      // starting and ending one
+    // Of a workgroup that has a core to itself.
+    double lone_start, lone_product, lone_turn, lone_turn_ahead, lone_load, lone_patch_batch, lone_chunk, lone_fragment,
+        lone_part;
+    double spill; // the factor for a tile that needs more registers than there are
+    // Of the device.
+    double pack_kib, planar_pack_kib, partial_kib;
+    double dispatch, rescale, overlapped_dispatch;
+};
+
+static const struct costs costs[2] = {
+    {.product = 0.562,
+     .near_kib = 0.926,
+     .far_kib = 5.34,
+     .step = 9.73,
+     .patch_batch = 142,
+     .result_kib = 18.1,
+     .workspace_kib = 17.9,
+     .single_kib = 28.9,
+     .subgroup = 39.1,
+     .lone_start = 618,
+     .lone_product = 5.44,
+     .lone_turn = 183,
+     .lone_turn_ahead = 151,
+     .lone_load = 3.73,
+     .lone_patch_batch = 48.4,
+     .lone_chunk = 912,
+     .lone_fragment = 38.3,
+     .lone_part = 57.8,
+     .spill = 1.24,
+     .pack_kib = 57.2,
+     .planar_pack_kib = 63.5,
+     .partial_kib = 55.2,
+     .dispatch = 2670,
+     .rescale = 1300,
+     .overlapped_dispatch = 420},
+    {.product = 36.4,
+     .near_kib = 4.1,
+     .far_kib = 11.3,
+     .step = 24.7,
+     .patch_batch = 40,
+     .result_kib = 16.3,
+     .workspace_kib = 10,
+     .single_kib = 52.3,
+     .subgroup = 17.1,
+     .lone_start = 674,
+     .lone_product = 96.5,
+     .lone_turn = 315,
+     .lone_turn_ahead = 60,
+     .lone_load = 4.9,
+     .lone_patch_batch = 700,
+     .lone_chunk = 500,
+     .lone_fragment = 72.3,
+     .lone_part = 150,
+     .spill = 1.2,
+     .pack_kib = 39.5,
+     .planar_pack_kib = 58.8,
+     .partial_kib = 41.9,
+     .dispatch = 2050,
+     .rescale = 1300,
+     .overlapped_dispatch = 355},
+};
+
+#define REGISTERS_PER_CORE 65536
+#define MOST_REGISTERS 255
+#define SHARED_BYTES_PER_CORE (200 << 10)
+
+// Several limits at once cost a little more than the largest.
+static double together(double a, double b) {
+    return sqrt(a * a + b * b);
+}
+
+struct work {
+    const struct costs *costs;
+    bool plain, through_workspace;
+    double subgroups, fragments, products; // the last two of a subgroup, and the last in a step
+    double steps, chunks;                  // of a subgroup
+    double patch_batches;                  // of an invocation in a chunk
+};
+
+static struct work work_of(const struct lt_vk_machine *machine, const struct lt_vk_product *product,
+                           const struct lt_vk_tiling *tiling) {
+    const struct lt_vk_tile *tile = &tiling->tile;
+    const bool plain = product->format == LT_VK_FORMAT_F32;
+    const int64_t chunks = lt_div_up(tiling->steps_per_split, tiling->steps_per_chunk);
+    const int64_t channels = tiling->steps_per_chunk / lt_vk_taps(product) * lt_vk_slab_channels(product->format);
+    const int64_t batches = tiling->patch ? lt_div_up(channels, 32) * tiling->patch_rows : 0;
+    const double fragments = tile->own[0] * tile->own[1];
+    return (struct work){.costs = &costs[plain],
+                         .plain = plain,
+                         .through_workspace = !plain && (tile->parts > 1 || !tiling->quads || !machine->direct),
+                         .subgroups = plain ? tiling->group_size / 32.0
+                                            : (double)(tile->spread[0] * tile->spread[1] * tile->parts),
+                         .fragments = fragments,
+                         .products = fragments * (plain                                   ? 1
+                                                  : product->format == LT_VK_FORMAT_SPLIT ? 6
+                                                                                          : 4),
+                         .steps = (double)(chunks * lt_div_up(tiling->steps_per_chunk, tile->parts)),
+                         .chunks = (double)chunks,
+                         .patch_batches = (double)batches / tiling->group_size};
+}
+
+static double registers(const struct lt_vk_tiling *tiling, const struct work *work) {
+    const struct lt_vk_tile *tile = &tiling->tile;
+    if (work->plain) {
+        return 16 * work->fragments + 60;
+    }
+    const double loaded = tile->own[0] * (tile->ahead & 1 ? 2 : 1) + tile->own[1] * (tile->ahead & 2 ? 2 : 1);
+    return 8 * (work->fragments * (tiling->totals ? 2 : 1) + tile->depth * loaded) + (tiling->patch ? 30 : 24);
+}
+
+// What a workgroup takes of a core that has enough others to hide its waits.
+static double busy_time(const struct lt_vk_tiling *tiling, const struct work *work) {
+    const struct costs *c = work->costs;
+    const struct lt_vk_tile *tile = &tiling->tile;
+    const double steps = work->steps * work->subgroups;
+    const double near_kib = steps * (tile->own[0] + tile->own[1]);
+    const double far_kib =
+        (double)(tiling->steps_per_split * (tiling->rows + (tiling->patch ? 0 : tiling->columns))) / 16;
+    const double loop = together(steps * (work->products * c->product + c->step),
+                                 together(near_kib * c->near_kib, far_kib * c->far_kib));
+    const double result = c->result_kib + (work->through_workspace ? tile->parts * c->workspace_kib : 0) +
+                          (tiling->quads ? 0 : c->single_kib);
+    return loop * (registers(tiling, work) > MOST_REGISTERS ? c->spill : 1) +
+           work->subgroups * (work->chunks * work->patch_batches * c->patch_batch + c->subgroup) +
+           (double)(tiling->rows * tiling->columns) / 256 * result;
+}
+
+static double lone_time(const struct lt_vk_tiling *tiling, const struct work *work) {
+    const struct costs *c = work->costs;
+    const struct lt_vk_tile *tile = &tiling->tile;
+    const bool ahead = tile->ahead == 3 || (tile->ahead == 1 && tiling->patch);
+    const double turns = work->chunks * ceil(work->steps / work->chunks / tile->depth);
+    const double multiplying =
+        work->steps * (work->products * c->lone_product + (tile->own[0] + tile->own[1]) * c->lone_load);
+    const double loop = ahead ? together(multiplying, turns * c->lone_turn_ahead) : multiplying + turns * c->lone_turn;
+    const double patches =
+        tiling->patch ? work->chunks * (ceil(work->patch_batches) * c->lone_patch_batch + c->lone_chunk) : 0;
+    return c->lone_start + loop + patches + work->fragments / tile->parts * (tiling->quads ? 1 : 4) * c->lone_fragment +
+           (tile->parts - 1) * work->fragments * c->lone_part;
+}
+
+struct lt_vk_cost lt_vk_cost_of(const struct lt_vk_machine *machine, const struct lt_vk_product *product,
+                                const struct lt_vk_tiling *tiling) {
+    const struct work work = work_of(machine, product, tiling);
+    const struct costs *c = work.costs;
+    const double cores = machine->info->cores;
+    const double by_registers =
+        REGISTERS_PER_CORE / (tiling->group_size * fmin(registers(tiling, &work), MOST_REGISTERS));
+    const double resident =
+        fmax(1, floor(fmin(by_registers, SHARED_BYTES_PER_CORE / (16.0 * (double)tiling->workspace + 2048))));
+    const double groups =
+        (double)(lt_div_up(product->rows, tiling->rows) * tiling->column_tiles * tiling->splits * product->batches) /
+        cores;
+    const double busy = busy_time(tiling, &work);
+    const double lone = lone_time(tiling, &work);
+
+    double passes = 0;
+    int dispatches = 1;
+    if (!tiling->patch) {
+        const int64_t slabs = lt_vk_packed_rows(&product->image) * lt_vk_packed_steps(&product->image, product->format);
+        const double kib = (double)(slabs * (lt_vk_slab_channels(product->format) + 16)) / 256;
+        passes +=
+            kib * (product->image.view.nb[0] == product->image.view.unit ? c->pack_kib : c->planar_pack_kib) / cores;
+        dispatches++;
+    }
+    if (tiling->splits > 1) {
+        passes += (double)(product->rows * product->columns * product->batches * tiling->splits) / 256 *
+                  c->partial_kib / cores;
+        dispatches++;
+    }
+    const int waits = dispatches + (tiling->patch && !product->keeps_filters); // both operands are packed at once
+    const bool rescales = !tiling->patch && product->image.scaled_by_item && !work.plain;
+    return (struct lt_vk_cost){.alone = together(ceil(groups) * busy, ceil(groups / resident) * lone) + passes +
+                                        waits * c->dispatch + rescales * c->rescale,
+                               .among_others = together(groups * busy, groups / resident * lone) + passes +
+                                               (dispatches + rescales) * c->overlapped_dispatch};
+}
