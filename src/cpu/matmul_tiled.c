@@ -68,14 +68,15 @@ static bool find_panels(const struct lt_product *product, int64_t row_block, int
     tiles->panels = (const float *)lt_block_at(factor, lane, chunk * product->chunk_depth).data;
     tiles->panel_stride = kernels->panel_width;
     tiles->panel_pitch = factor.step / (int64_t)sizeof(float);
-    // The kernels read whole vectors.
-    return tiles->lanes % kernels->vector_width == 0;
+    // The kernels read whole vectors, which is safe where more of the factor follows.
+    return tiles->lanes % kernels->vector_width == 0 ||
+           (chunk < product->chunks - 1 && tiles->panel_pitch >= kernels->vector_width);
 }
 
 // Packing pays when many rows reuse it, or when the steps of the depth would crowd into a few sets of the cache.
-static bool reads_panels_in_place(const struct lt_view *panels, int64_t rows) {
+static bool reads_panels_in_place(const struct lt_view *panels, int64_t rows, int64_t chunk_depth) {
     return panels->type == GGML_TYPE_F32 && panels->nb[1] == panels->unit && rows <= MAX_UNPACKED_ROWS &&
-           (panels->nb[0] % 2048 != 0 || panels->ne[0] <= 16);
+           (panels->nb[0] % 2048 != 0 || chunk_depth <= 32);
 }
 
 static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
@@ -87,7 +88,7 @@ static void find_scalars(const struct lt_product *product, int64_t row_block, in
     tiles->rows = rows.count;
     tiles->depth = depth_of(tiled, chunk);
     if (tiled->stages_scalars) {
-        const int64_t pitch = lt_round_up(product->chunk_depth, 16);
+        const int64_t pitch = lt_odd_lines(product->chunk_depth);
         LT_KERNELS(lt_block_kernels)->load(staging, pitch, part, tiles->rows, tiles->depth);
         part = lt_block_of_floats(staging, pitch);
     }
@@ -124,6 +125,12 @@ static void finish(const struct lt_product *product, int64_t row_block, int64_t 
     lt_cpu_store_results(tiled->step, &region, sums);
 }
 
+// With few rows the panels' source is all that counts, and memory is fastest in a few long runs.
+static int64_t most_depth(const struct lt_view *panels, int64_t rows) {
+    const bool streams = rows <= 16 && panels->nb[1] == panels->unit && panels->ne[1] >= 256;
+    return streams ? lt_clamp(panels->ne[0] / LT_CHUNK_DEPTH, 16, LT_CHUNK_DEPTH) : LT_CHUNK_DEPTH;
+}
+
 bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
     const struct lt_view *panels = &step->src[side];
     const struct lt_view *scalars = &step->src[1 - side];
@@ -134,8 +141,8 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         scalars->type != GGML_TYPE_F32 || (scalars->nb[0] > 4 * (int64_t)LT_CACHE_LINE && shape.depth > 16);
     const struct lt_product_blocks blocks =
         lt_product_blocks(cpu, &shape, tiled.stages_scalars ? MAX_ROWS / 2 : MAX_ROWS);
-    const int64_t chunk_depth =
-        lt_min(shape.depth, lt_even_block(shape.depth, LT_CHUNK_DEPTH, lt_max(16, ggml_blck_size(panels->type))));
+    const int64_t chunk_depth = lt_min(shape.depth, lt_even_block(shape.depth, most_depth(panels, shape.rows),
+                                                                  lt_max(16, ggml_blck_size(panels->type))));
     tiled.blocks_per_batch = lt_div_up(shape.rows, blocks.rows);
     tiled.product = (struct lt_product){
         .blocks = blocks,
@@ -143,12 +150,11 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         .row_blocks = shape.batches * tiled.blocks_per_batch,
         .chunks = lt_div_up(shape.depth, chunk_depth),
         .chunk_depth = chunk_depth,
-        .staging_bytes =
-            tiled.stages_scalars ? (size_t)(blocks.rows * lt_round_up(chunk_depth, 16)) * sizeof(float) : 0,
+        .staging_bytes = tiled.stages_scalars ? (size_t)(blocks.rows * lt_odd_lines(chunk_depth)) * sizeof(float) : 0,
         .same_panels = panels->ne[2] * panels->ne[3] == 1,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply,
         .pack = ggml_is_quantized(panels->type) ? pack_quantized : pack,
-        .find_panels = reads_panels_in_place(panels, shape.rows) ? find_panels : NULL,
+        .find_panels = reads_panels_in_place(panels, shape.rows, chunk_depth) ? find_panels : NULL,
         .find_scalars = find_scalars,
         .find_results = find_results,
         .count_rows = count_rows,

@@ -4,7 +4,9 @@
 #define STRIP_ROWS 48
 // Panels are packed and used in parts of about this many floats, which stay in the second-level cache.
 #define PART_FLOATS 32768
-#define MAX_LANES 512
+// The most lanes in a block, unless it has so few rows that it would be short of sums.
+#define BLOCK_LANES 512
+#define MIN_BLOCK_SUMS 8192
 #define MAX_SHARED_PANEL_BYTES ((int64_t)32 << 20)
 // Splitting the depth: the results that keep one thread busy, the tasks to aim at, and the least depth of each.
 #define RESULTS_PER_TASK 4096
@@ -46,7 +48,8 @@ struct lt_product_blocks lt_product_blocks(const struct lt_cpu *cpu, const struc
 
     // The sums of a block of several chunks take up to a quarter of the second-level cache.
     const int64_t room = lt_cpu_level2_bytes() / 4 / (int64_t)sizeof(float) / lt_min(shape->rows, max_rows);
-    const int64_t max_lanes = shape->depth > LT_CHUNK_DEPTH ? lt_min(room, MAX_LANES) : MAX_LANES;
+    const int64_t most = lt_max(BLOCK_LANES, MIN_BLOCK_SUMS / shape->rows);
+    const int64_t max_lanes = shape->depth > LT_CHUNK_DEPTH ? lt_min(room, most) : most;
     const int64_t panels = lt_div_up(shape->lanes, kernels->panel_width);
     const int64_t fewest_lane_blocks = lt_div_up(panels, lt_max(1, max_lanes / kernels->panel_width));
     const int64_t fewest_row_blocks = lt_div_up(shape->rows, max_rows);

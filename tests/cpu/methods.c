@@ -65,6 +65,16 @@ static void products(void **state) {
     }
 }
 
+// Wide weights whose rows run across the depth are read where they lie, up to their last element and no further.
+static void transposed_weights(void **state) {
+    struct test *test = *state;
+    for (int64_t columns = 1; columns < 40; columns *= 6) {
+        struct ggml_tensor *weights = ggml_transpose(test->ctx, test_tensor(test, GGML_TYPE_F32, 1001, 270, 1, 1));
+        check(test, ggml_mul_mat(test->ctx, weights, test_tensor(test, GGML_TYPE_F32, 270, columns, 1, 1)),
+              "matmul.tiled", TEST_F32_BOUND);
+    }
+}
+
 static struct ggml_tensor *convolve(struct test *test, const struct conv_case *c, bool exact) {
     struct ggml_tensor *kernel = test_tensor(test, GGML_TYPE_F32, c->side, c->side, c->channels, c->filters);
     struct ggml_tensor *image = test_tensor(test, GGML_TYPE_F32, c->width, c->height, c->channels, c->batch);
@@ -136,7 +146,8 @@ int main(void) {
     if (setenv("LATHE_CORES", cores, 1) != 0) {
         return 1;
     }
-    const struct CMUnitTest tests[] = {TEST(products), TEST(convolutions), TEST(winograd_beyond_three_by_three),
+    const struct CMUnitTest tests[] = {TEST(products), TEST(transposed_weights), TEST(convolutions),
+                                       TEST(winograd_beyond_three_by_three),
                                        TEST(marked_f32_weights_take_no_transforms)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
