@@ -173,6 +173,9 @@ enum ggml_status lt_vk_run(ggml_backend_t backend, lt_vk_record_fn record, void 
 static enum ggml_status wait_for_work(ggml_backend_t backend) {
     struct state *state = backend->state;
     struct lt_vk_device *device = state->recorder.device;
+    if (lt_vk_is_exiting()) {
+        return GGML_STATUS_FAILED; // without a message, since freeing a back end comes here
+    }
     return lt_vk_usable(device) && lt_vk_wait(device, state->ticket) ? GGML_STATUS_SUCCESS : GGML_STATUS_FAILED;
 }
 

@@ -1,5 +1,6 @@
 // The list of devices and their locks.
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/os.h"
@@ -9,16 +10,30 @@
 static struct lt_vk_device devices[GGML_VK_MAX_DEVICES];
 static size_t n_devices;
 static char absence[384];
+static atomic_bool is_exiting;
+
+// Exit handlers that were registered before a device opened, such as a client's static destructors, run after this one
+// and perhaps after the driver's own.
+static void note_exit(void) {
+    is_exiting = true;
+}
+
+bool lt_vk_is_exiting(void) {
+    return is_exiting;
+}
 
 bool lt_vk_usable(const struct lt_vk_device *device) {
     if (device->fork_count != lt_fork_count()) {
         return lt_fail("%s: a Vulkan device cannot be used after fork(); the CPU can", device->name);
     }
+    if (is_exiting) {
+        return lt_fail("%s: a Vulkan device cannot be used once the process is exiting", device->name);
+    }
     return !device->is_lost || lt_fail("%s: the device was lost", device->name);
 }
 
 bool lt_vk_lock_to_release(struct lt_vk_device *device) {
-    return device->fork_count == lt_fork_count() && pthread_mutex_lock(&device->lock) == 0;
+    return device->fork_count == lt_fork_count() && !is_exiting && pthread_mutex_lock(&device->lock) == 0;
 }
 
 bool lt_vk_lock(struct lt_vk_device *device) {
@@ -28,6 +43,7 @@ bool lt_vk_lock(struct lt_vk_device *device) {
     if (!device->is_open && lt_vk_open_device(device)) {
         device->is_open = true;
         device->has_direct_fragments = lt_vk_probe_fragments(device);
+        (void)atexit(note_exit);
     }
     if (!device->is_open) {
         lt_vk_unlock(device);

@@ -71,9 +71,11 @@ static inline bool lt_vk_ranges_overlap(struct lt_range a, struct lt_range b) {
 
 // Reports a device that is lost, or that belongs to the parent of a forked process. Needs no lock.
 bool lt_vk_usable(const struct lt_vk_device *device);
+// Once it is true, nothing calls Vulkan.
+bool lt_vk_is_exiting(void);
 // Takes the lock, and opens the device on first use. Reports a device that cannot be used, and then holds no lock.
 bool lt_vk_lock(struct lt_vk_device *device);
-// The same for giving things back: it opens and reports nothing, and fails only in a forked child.
+// The same for giving things back: it opens and reports nothing, and fails only in a forked child or at exit.
 bool lt_vk_lock_to_release(struct lt_vk_device *device);
 void lt_vk_unlock(struct lt_vk_device *device);
 

@@ -10,7 +10,9 @@ static const size_t block_sizes[LT_VK_MEMORY_KINDS] = {
 
 // The first gap that fits.
 static char *take_from(struct lt_vk_block *block, size_t size) {
-    uintptr_t begin = (uintptr_t)lt_round_up((int64_t)(uintptr_t)block->base, LT_VK_ALIGNMENT);
+    // Parameters are reached by their offset in the block, and the rest by address.
+    const int64_t alignment = block->kind == LT_VK_MEMORY_PARAMS ? 1 : LT_VK_ALIGNMENT;
+    uintptr_t begin = (uintptr_t)lt_round_up((int64_t)(uintptr_t)block->base, alignment);
     size_t i = 0;
     while (i < block->n_used && block->used[i].begin - begin < size) {
         begin = block->used[i++].end;

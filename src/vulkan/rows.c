@@ -11,7 +11,7 @@ static uint32_t team_shift(const struct lathe_vulkan_info *info, int64_t length,
     const int64_t fewest = lt_max(lt_div_up(length, HELD_EACH), lt_min(quads, SECTOR_TEAM));
     const int64_t team = lt_max(fewest, lt_min(lt_min(quads, LT_VK_GROUP), (int64_t)info->cores * 512 / n_rows));
     const int64_t most = lt_min(info->max_invocations, fewest > LARGEST_GROUP ? 2 * LARGEST_GROUP : LARGEST_GROUP);
-    return (uint32_t)lt_min(lt_vk_log2_up(team), lt_vk_log2_up(most + 1) - 1);
+    return (uint32_t)lt_clamp((int64_t)lt_vk_log2_up(most + 1) - 1, 0, lt_vk_log2_up(team));
 }
 
 void lt_vk_rows(struct lt_vk_recorder *recorder, const struct lt_step *step) {

@@ -220,7 +220,23 @@ static void a_callback_aborts_a_long_graph(void **state) {
     assert_int_equal(test_kernel_runs(test, "rows"), LENGTH);
 }
 
+static ggml_backend_t late_backend;
+static ggml_backend_buffer_t late_buffer;
+
+// As a static destructor would. The driver may be gone by then, so the device refuses new work.
+static void free_at_exit(void) {
+    lathe_clear_error();
+    ggml_backend_buffer_free(late_buffer);
+    ggml_backend_free(late_backend);
+    if (*lathe_last_error() || ggml_backend_vk_init(0) || !strstr(lathe_last_error(), "exiting")) {
+        _exit(EXIT_FAILURE);
+    }
+}
+
 int main(void) {
+    (void)atexit(free_at_exit);
+    late_backend = ggml_backend_vk_init(0);
+    late_buffer = ggml_backend_alloc_buffer(late_backend, 1);
     const struct CMUnitTest tests[] = {
         TEST(devices_are_listed_as_in_ggml),
         TEST(capabilities_follow_the_environment),

@@ -25,9 +25,9 @@ static VkResult created(VkResult result) {
     return result;
 }
 
-#define MAY_FAIL(name, parameters, call)            \
-    static VkResult failing_##name parameters {     \
-        return strikes(&calls_left) ? fault : call; \
+#define MAY_FAIL(name, parameters, call)              \
+    static VkResult failing_##name parameters {       \
+        return strikes(&calls_left) ? fault : (call); \
     }
 #define OBJECT(Create, Destroy, Info, Handle, left)                                                    \
     static VkResult failing_##Create(VkDevice vk, const Info *info, const VkAllocationCallbacks *host, \

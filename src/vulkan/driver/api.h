@@ -72,6 +72,7 @@ struct lt_vk_instance {
 struct lt_vk_driver {
     const struct lt_vk_instance *instance;
     VkPhysicalDevice physical;
+    uint8_t uuid[VK_UUID_SIZE];
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t queue_family, heap;
     float nanoseconds_per_tick; // 0 without timestamps

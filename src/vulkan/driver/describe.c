@@ -214,12 +214,14 @@ static const char *describe_features(struct lt_vk_device *device, const struct e
     }
     struct lathe_vulkan_info *info = &device->info;
     snprintf(info->driver, sizeof info->driver, "%.40s %.80s", is12.driverName, is12.driverInfo);
+    memcpy(device->driver->uuid, is11.deviceUUID, VK_UUID_SIZE);
     describe_subgroups(device, extensions, is11.subgroupSize);
     info->bf16 = has(extensions, "VK_KHR_shader_bfloat16");
     info->integer_dot_product = has(extensions, "VK_KHR_shader_integer_dot_product");
     info->f16 = has12.shaderFloat16 && !lt_env_flag("GGML_VK_DISABLE_F16");
     describe_memory(device, extensions, is11.maxMemoryAllocationSize);
-    if (info->f16 && is12.shaderRoundingModeRTEFloat16 && has12.vulkanMemoryModel) {
+    if (info->f16 && is12.shaderRoundingModeRTEFloat16 && has12.vulkanMemoryModel &&
+        has12.vulkanMemoryModelDeviceScope) {
         describe_matrices(device, extensions);
     }
     return NULL;

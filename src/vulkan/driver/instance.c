@@ -41,7 +41,12 @@ bool lt_vk_check(struct lt_vk_device *device, VkResult result, const char *actio
 }
 
 static PFN_vkGetInstanceProcAddr open_loader(void) {
-    static const char *const names[] = {"libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib", "libMoltenVK.dylib"};
+    static const char *const names[] = {"libvulkan.so.1",
+                                        "vulkan-1.dll",
+                                        "libvulkan.1.dylib",
+                                        "libMoltenVK.dylib",
+                                        "/usr/local/lib/libvulkan.1.dylib",
+                                        "/opt/homebrew/lib/libvulkan.1.dylib"};
     const char *chosen = getenv("LATHE_VK_LOADER");
     void *library = chosen ? lt_os_open_library(chosen) : NULL;
     for (size_t i = 0; i < LT_COUNT(names) && !library && !chosen; i++) {
@@ -95,6 +100,17 @@ static size_t choose_positions(const char *list, uint32_t n_physical, uint32_t p
     return count;
 }
 
+// A GPU that has two drivers installed appears twice.
+static bool is_listed(const struct lt_vk_device *devices, size_t count, const struct lt_vk_device *device) {
+    for (size_t i = 0; i < count; i++) {
+        if (memcmp(devices[i].driver->uuid, device->driver->uuid, VK_UUID_SIZE) == 0 &&
+            strcmp(devices[i].info.driver, device->info.driver) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t lt_vk_find_devices(struct lt_vk_device *devices, size_t capacity, char *absence, size_t absence_size) {
     static struct lt_vk_instance instance;
     instance.GetInstanceProcAddr = open_loader();
@@ -132,7 +148,7 @@ size_t lt_vk_find_devices(struct lt_vk_device *devices, size_t capacity, char *a
         } else if (device->is_software && !visible) {
             snprintf(absence, absence_size, "%s is a software device; GGML_VK_VISIBLE_DEVICES=%u would list it",
                      device->description, positions[i]);
-        } else {
+        } else if (visible || !is_listed(devices, count, device)) {
             count++;
             continue;
         }
