@@ -104,14 +104,14 @@ void score_tile(int first_row, int first, int end) {
 
 void follow_peaks(int b) {
     Sums peaks = scores[b * KEY_STEPS];
-    float excess = -INFINITY;
+    bool outgrown = false;
     EACH(e, peaks.length()) {
         EACH(k, KEY_STEPS) {
             peaks[e] = max(peaks[e], scores[b * KEY_STEPS + k][e]);
         }
-        excess = max(excess, fma(peaks[e], scales[b][e], -references[b][e]));
+        outgrown = outgrown || fma(peaks[e], scales[b][e], -references[b][e]) > CEILING;
     }
-    if (subgroupAny(excess > CEILING)) {
+    if (subgroupAny(outgrown)) {
         peaks = row_maxima(peaks);
         EACH(e, peaks.length()) {
             float reference = max(references[b][e], fma(peaks[e], scales[b][e], -HEADROOM));
