@@ -1,12 +1,16 @@
 // Chooses the shader and the tiles of an ATTENTION step. shaders/attention.glsl describes the grid.
 #include "plan/attention.h"
 
-#include "vulkan/quant.h"
+#include "vulkan/steps.h"
 
 #define SUBGROUPS 4
 #define MOST_PLAIN_ROWS 8
 // Longer rows of queries and sums do not fit a subgroup's registers.
 #define WIDEST_MATRIX_HEAD 256
+// Matrix units truncate as they add, which over more keys would show.
+#define LONGEST_SPAN 16384
+// Fewer keys are not worth the dispatch that joins spans.
+#define MOST_UNSPLIT_KEYS 256
 
 struct attention_params {
     uint64_t partials;
@@ -55,30 +59,60 @@ static int64_t shared_bytes(const struct lt_step *step, struct lathe_matrix_shap
     return 2 * keys * head + rows * (2 * (keys + 8) + 12);
 }
 
+static bool suits_matrices(const struct lt_step *step) {
+    return step->precision != GGML_PREC_F32 && step->src[LT_KEYS].type == GGML_TYPE_F16 &&
+           step->src[LT_VALUES].type == GGML_TYPE_F16 && is_aligned(step) &&
+           lt_max(step->src[LT_KEYS].ne[0], step->dst.ne[0]) <= WIDEST_MATRIX_HEAD;
+}
+
+static bool direct_tiling(const struct lt_vk_recorder *recorder, const struct lt_step *step, int64_t n_rows,
+                          struct tiling *tiling) {
+    static struct lt_kernel kernel = {.name = "vulkan.attention.coopmat.direct"};
+    const int64_t cores = lt_vk_info(recorder)->cores;
+    const int64_t depth = step->src[LT_KEYS].ne[0];
+    const int64_t width = step->dst.ne[0];
+    // A single subgroup would take longer over a few rows than a plain workgroup does.
+    const int64_t fewest_rows = step->src[LT_KEYS].ne[1] > MOST_UNSPLIT_KEYS ? 2 : MOST_PLAIN_ROWS + 1;
+    if (!lt_vk_has_direct_fragments(recorder) || !suits_matrices(step) || n_rows < fewest_rows) {
+        return false;
+    }
+    const bool is_narrow = lt_max(depth, width) <= 64;
+    const int64_t all_rows = lt_view_count(&step->dst) / width;
+    const int64_t bands = is_narrow && n_rows >= 128 && all_rows >= 32 * cores ? 2 : 1;
+    const int64_t subgroups = lt_min(SUBGROUPS, lt_div_up(n_rows, 16 * bands));
+    const int64_t key_steps = is_narrow ? 2 : 1;
+    *tiling =
+        (struct tiling){.dispatch = {.shader = "attention_direct_coopmat",
+                                     .kernel = &kernel,
+                                     .constants = {32 * (uint32_t)subgroups, (uint32_t)bands, (uint32_t)key_steps,
+                                                   (uint32_t)depth, (uint32_t)width, step->floats[LT_SOFTCAP] != 0}},
+                        .rows = 16 * bands * subgroups,
+                        .keys = 16 * key_steps,
+                        .slices = 1,
+                        .wanted_groups = 8 * cores / subgroups};
+    return true;
+}
+
 static bool matrix_tiling(const struct lathe_vulkan_info *info, const struct lt_step *step, int64_t n_rows,
                           struct tiling *tiling) {
     static struct lt_kernel kernel = {.name = "vulkan.attention.coopmat"};
     const struct lathe_matrix_shape shape = info->matrix_shapes[0];
     const int64_t depth = step->src[LT_KEYS].ne[0];
-    if (!info->cooperative_matrix || step->precision == GGML_PREC_F32 || shape.n != shape.k || shape.n % 8 != 0 ||
-        step->src[LT_KEYS].type != GGML_TYPE_F16 || step->src[LT_VALUES].type != GGML_TYPE_F16 || !is_aligned(step) ||
-        n_rows <= MOST_PLAIN_ROWS || lt_max(depth, step->dst.ne[0]) > WIDEST_MATRIX_HEAD ||
-        SUBGROUPS * info->subgroup_size > info->max_invocations) {
+    if (!info->cooperative_matrix || !suits_matrices(step) || shape.n != shape.k || shape.n % 8 != 0 ||
+        n_rows <= MOST_PLAIN_ROWS || SUBGROUPS * info->subgroup_size > info->max_invocations) {
         return false;
     }
-    const int64_t bands = 1, subgroups = SUBGROUPS;
-    const int64_t rows = subgroups * bands * shape.m;
+    const int64_t rows = (int64_t)SUBGROUPS * shape.m;
     const int64_t keys = shared_bytes(step, shape, 64, rows) <= info->shared_memory ? 64 : 32;
-    *tiling =
-        (struct tiling){.dispatch = {.shader = "attention_coopmat",
-                                     .kernel = &kernel,
-                                     .constants = {subgroups * info->subgroup_size, shape.m, shape.n, (uint32_t)depth,
-                                                   (uint32_t)step->dst.ne[0], step->floats[LT_SOFTCAP] != 0,
-                                                   (uint32_t)keys, (uint32_t)bands, subgroups}},
-                        .rows = rows,
-                        .keys = keys,
-                        .slices = 1,
-                        .wanted_groups = 3L * info->cores};
+    *tiling = (struct tiling){.dispatch = {.shader = "attention_coopmat",
+                                           .kernel = &kernel,
+                                           .constants = {SUBGROUPS * info->subgroup_size, shape.m, shape.n,
+                                                         (uint32_t)depth, (uint32_t)step->dst.ne[0],
+                                                         step->floats[LT_SOFTCAP] != 0, (uint32_t)keys, SUBGROUPS}},
+                              .rows = rows,
+                              .keys = keys,
+                              .slices = 1,
+                              .wanted_groups = 3L * info->cores};
     return keys >= 2L * shape.n && shared_bytes(step, shape, keys, rows) <= info->shared_memory;
 }
 
@@ -89,14 +123,16 @@ void lt_vk_attention(struct lt_vk_recorder *recorder, const struct lt_step *step
     const int64_t n_rows = step->dst.ne[1] * sharers;
     const int64_t n_keys = step->src[LT_KEYS].ne[1];
     struct tiling tiling;
-    if (!matrix_tiling(info, step, n_rows, &tiling)) {
+    if (!direct_tiling(recorder, step, n_rows, &tiling) && !matrix_tiling(info, step, n_rows, &tiling)) {
         tiling = plain_tiling(info, step, n_rows);
     }
     struct lt_vk_dispatch dispatch = tiling.dispatch;
     dispatch.groups[0] = lt_div_up(n_rows, tiling.rows) * tiling.slices;
     dispatch.groups[2] = step->dst.ne[2] / sharers * step->dst.ne[3];
     const int64_t wanted_spans = lt_clamp(tiling.wanted_groups / (dispatch.groups[0] * dispatch.groups[2]), 1, 32);
-    const int64_t span = n_keys <= 256 ? n_keys : lt_round_up(lt_div_up(n_keys, wanted_spans), tiling.keys);
+    const int64_t span = n_keys <= MOST_UNSPLIT_KEYS
+                             ? n_keys
+                             : lt_min(LONGEST_SPAN, lt_round_up(lt_div_up(n_keys, wanted_spans), tiling.keys));
     dispatch.groups[1] = lt_div_up(n_keys, span);
     dispatch.flops =
         2.0 * (double)(n_rows * dispatch.groups[2]) * (double)(n_keys * (step->src[LT_KEYS].ne[0] + step->dst.ne[0]));

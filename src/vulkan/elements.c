@@ -1,5 +1,8 @@
-// The steps that give each result, or pair of results, an invocation of its own.
+// The steps that give each result, or a few, an invocation of its own.
 #include "vulkan/steps.h"
+
+// The pixels under a row of a wider one would not fit the registers.
+#define WIDEST_SHARING_FILTER 31
 
 static void dispatch_elements(struct lt_vk_recorder *recorder, const struct lt_step *step,
                               struct lt_vk_dispatch dispatch, int64_t each) {
@@ -10,14 +13,20 @@ static void dispatch_elements(struct lt_vk_recorder *recorder, const struct lt_s
 void lt_vk_depthwise(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.depthwise"};
     const int64_t *size = step->src[0].ne;
+    const int64_t *ne = step->dst.ne;
+    const int32_t stride = step->window.stride[0];
     const bool channels_last = step->src[1].nb[2] < step->src[1].nb[0];
-    dispatch_elements(
+    const bool shares_pixels =
+        step->window.dilation[0] == 1 && stride <= 2 && size[0] <= WIDEST_SHARING_FILTER && ne[0] >= 4;
+    const uint32_t run = shares_pixels ? 4 : 1;
+    lt_vk_dispatch_step(
         recorder, step,
-        (struct lt_vk_dispatch){.shader = "depthwise",
-                                .kernel = &kernel,
-                                .constants = {0, channels_last, (uint32_t)size[0], (uint32_t)size[1]},
-                                .flops = 32.0 * (double)lt_view_count(&step->dst) * (double)(size[0] * size[1])},
-        1);
+        &(struct lt_vk_dispatch){
+            .shader = "depthwise",
+            .kernel = &kernel,
+            .constants = {0, channels_last, (uint32_t)size[0], (uint32_t)size[1], run, shares_pixels ? stride : 1},
+            .groups = {lt_div_up(lt_div_up(ne[0], run) * ne[1] * ne[2] * ne[3], LT_VK_GROUP)},
+            .flops = 32.0 * (double)lt_view_count(&step->dst) * (double)(size[0] * size[1])});
 }
 
 void lt_vk_fold(struct lt_vk_recorder *recorder, const struct lt_step *step) {

@@ -1,6 +1,9 @@
 #include "vulkan/quant.h"
 
 #define MOST_THIN_COLUMNS 8
+#define MOST_FEW_COLUMNS 16
+// The elements of the sum that a subgroup of quant_few_coopmat takes at a time.
+#define TURN 256
 
 void lt_vk_decode(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.decode"};
@@ -35,8 +38,7 @@ static void multiply_thin(struct lt_vk_recorder *recorder, const struct lt_step 
         recorder, step,
         &(struct lt_vk_dispatch){.shader = "quant_thin",
                                  .kernel = kernel,
-                                 .constants = {group, (uint32_t)rows, (uint32_t)columns, (uint32_t)quads, aligned,
-                                               (uint32_t)lt_div_up(group, info->subgroup_size)},
+                                 .constants = {group, (uint32_t)rows, (uint32_t)columns, (uint32_t)quads, aligned},
                                  .groups = {lt_div_up(ne[0], rows), lt_div_up(ne[1], columns), ne[2] * ne[3]},
                                  .flops = 8.0 * (double)lt_view_count(&step->dst) * (double)depth});
 }
@@ -46,9 +48,38 @@ void lt_vk_routed(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     multiply_thin(recorder, step, &kernel);
 }
 
+static bool multiply_few(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernel = {.name = "vulkan.matmul.quant_few"};
+    const struct lathe_vulkan_info *info = lt_vk_info(recorder);
+    const int64_t *ne = step->dst.ne;
+    const int64_t depth = step->src[0].ne[0];
+    if (!lt_vk_has_direct_fragments(recorder) || step->precision == GGML_PREC_F32 || ne[1] < 2 ||
+        ne[1] > MOST_FEW_COLUMNS || step->src[1].type != GGML_TYPE_F32 || !lt_vk_has_quads(&step->src[1])) {
+        return false;
+    }
+    const int64_t sets = lt_div_up(ne[1], 8) * ne[2] * ne[3];
+    // Fragments share the rounding of the columns, but a small matrix needs all the workgroups it can get.
+    const int64_t fragments = lt_div_up(ne[0], 32) * sets >= 2L * info->cores ? 2 : 1;
+    const int64_t subgroups = lt_even_block(lt_div_up(depth, TURN), 8, 1);
+    lt_vk_dispatch_step(
+        recorder, step,
+        &(struct lt_vk_dispatch){.shader = "quant_few_coopmat",
+                                 .kernel = &kernel,
+                                 .constants = {32 * (uint32_t)subgroups, (uint32_t)fragments, depth % TURN == 0},
+                                 .groups = {lt_div_up(ne[0], 16 * fragments), lt_div_up(ne[1], 8), ne[2] * ne[3]},
+                                 .flops = 64.0 * (double)(ne[0] * sets) * (double)depth});
+    return true;
+}
+
 bool lt_vk_quant_thin_product(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.matmul.quant_thin"};
-    const bool is_thin = ggml_is_quantized(step->src[0].type) && step->dst.ne[1] <= MOST_THIN_COLUMNS;
+    if (!ggml_is_quantized(step->src[0].type)) {
+        return false;
+    }
+    if (multiply_few(recorder, step)) {
+        return true;
+    }
+    const bool is_thin = step->dst.ne[1] <= MOST_THIN_COLUMNS;
     if (is_thin) {
         multiply_thin(recorder, step, &kernel);
     }

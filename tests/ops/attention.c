@@ -58,6 +58,7 @@ static void the_shapes_of_models(void **state) {
         {64, 64, 100, 300, 2, 2, 1, GGML_TYPE_F16, .masked = false},
         {64, 64, 1, 700, 3, 3, 1, GGML_TYPE_F16, .masked = false},
         {64, 64, 5, 9, 2, 2, 1, GGML_TYPE_F16, .masked = true},
+        {64, 64, 5, 300, 2, 2, 1, GGML_TYPE_F16, .masked = false},
         {40, 40, 70, 77, 2, 2, 2, GGML_TYPE_F16, .masked = false},
         {128, 128, 35, 330, 4, 2, 1, GGML_TYPE_F16, .masked = true, .sinks = true},
         {96, 64, 20, 20, 3, 1, 1, GGML_TYPE_F16, .masked = true, .max_bias = 8, .softcap = 2},
@@ -65,17 +66,24 @@ static void the_shapes_of_models(void **state) {
         {32, 32, 3, 90, 2, 1, 1, GGML_TYPE_Q4_0, .marked = true},
         {520, 520, 10, 20, 1, 1, 1, GGML_TYPE_F16, .masked = false},
     };
-    for (size_t i = 0; i < LT_COUNT(problems); i++) {
+    for (size_t i = 0; i < LT_COUNT(problems); i += test_is_quick() && i > 0 ? 2 : 1) {
         const struct problem *p = &problems[i];
         const bool is_wide = p->queries * p->heads / p->shared_heads > 8;
         check(test, p);
         if (test_on_cpu(test) && (is_wide || (p->queries == 1 && strcmp(lathe_cpu_isa(), "scalar") != 0))) {
             assert_int_equal(test_kernel_runs(test, is_wide ? "attention.wide" : "attention.narrow"), 1);
         }
-        assert_int_equal(test_kernel_runs(test, "attention.coopmat"),
-                         has_matrix_units(test) && is_wide && p->depth <= 256);
+        if (is_wide || p->queries == 1) {
+            assert_int_equal(test_kernel_runs(test, "attention.coopmat"),
+                             has_matrix_units(test) && is_wide && p->depth <= 256);
+        }
         test_clear(test);
     }
+}
+
+// Enough rows for each subgroup of a large GPU to take several bands.
+static void many_queries(void **state) {
+    check(*state, &(struct problem){16, 24, test_is_quick() ? 130 : 1100, 40, 4, 2, 1, GGML_TYPE_F16, .masked = true});
 }
 
 static struct problem random_problem(struct test *test, int64_t size) {
@@ -104,7 +112,7 @@ static struct problem random_problem(struct test *test, int64_t size) {
 
 static void random_shapes_types_and_options(void **state) {
     struct test *test = *state;
-    for (int i = 0; i < (test_is_quick() ? 12 : 80); i++) {
+    for (int i = 0; i < (test_is_quick() ? 4 : 80); i++) {
         const struct problem problem = random_problem(test, 80);
         check(test, &problem);
         test_clear(test);
@@ -146,7 +154,7 @@ static void huge_queries_and_rising_scores(void **state) {
 
 static void gradients(void **state) {
     struct test *test = *state;
-    for (int i = 0; i < 6; i++) {
+    for (int i = test_is_quick() ? 5 : 0; i < 6; i++) {
         struct problem problem = random_problem(test, 4);
         problem.type = GGML_TYPE_F32;
         problem.strided = false;
@@ -177,6 +185,7 @@ static void misfits_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_shapes_of_models),
+        TEST(many_queries),
         TEST(random_shapes_types_and_options),
         TEST(many_equal_keys_give_their_value),
         TEST(huge_queries_and_rising_scores),

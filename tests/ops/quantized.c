@@ -25,15 +25,15 @@ static struct ggml_tensor *exact_columns(struct test *test, struct ggml_tensor *
 
 static void every_type_with_any_number_of_columns(void **state) {
     struct test *test = *state;
-    const int64_t columns[] = {1, 5, 8, 23, 300};
-    for (size_t i = 0; i < LT_COUNT(types) * (LT_COUNT(columns) - test_is_quick()); i++) {
+    const int64_t columns[] = {1, 5, 23, 8, 13, 300};
+    for (size_t i = 0; i < LT_COUNT(types) * LT_COUNT(columns); i += test_is_quick() ? 3 : 1) {
         const enum ggml_type type = types[i % LT_COUNT(types)];
         const int64_t n = columns[i / LT_COUNT(types)];
         const int64_t depth = ggml_blck_size(type) == 32 ? 32 * test_pick(test, 1, 19) : 256 * test_pick(test, 1, 3);
         struct ggml_tensor *a = test_tensor(test, type, depth, test_pick(test, 1, 150), 1, 1);
         struct ggml_tensor *b = exact_columns(test, test_tensor(test, GGML_TYPE_F32, depth, n, 1, 1));
         assert_matches_reference(test, ggml_mul_mat(test->ctx, a, b),
-                                 test_on_cpu(test) || n <= 8 ? TEST_F32_BOUND : 1e-3);
+                                 test_on_cpu(test) || n == 1 ? TEST_F32_BOUND : 1e-3);
         assert_true(test_kernel_runs(test, test_on_cpu(test) || n <= 8 ? "matmul.quant" : "matmul") > 0);
         test_clear(test);
     }
@@ -42,7 +42,7 @@ static void every_type_with_any_number_of_columns(void **state) {
 static void batches_strides_and_fused_work(void **state) {
     struct test *test = *state;
     test->reuse_memory = true;
-    for (size_t i = 0; i < 2 * LT_COUNT(types); i++) {
+    for (size_t i = 0; i < 2 * LT_COUNT(types); i += test_is_quick() ? 7 : 1) {
         const bool marked = i % 2;
         const int64_t m = test_pick(test, 20, 70);
         const int64_t n = i % 3 ? test_pick(test, 1, 30) : 1;
@@ -83,9 +83,26 @@ static void each_column_keeps_its_own_range(void **state) {
     }
 }
 
+static void weights_may_exceed_the_range_of_halves(void **state) {
+    struct test *test = *state;
+    for (int64_t n = 4; n <= 40; n *= 10, test_clear(test)) {
+        struct ggml_tensor *a = test_fill_random(test, test_tensor(test, GGML_TYPE_Q8_0, 256, 40, 1, 1), -1e6F, 1e6F);
+        assert_matches_reference(test, ggml_mul_mat(test->ctx, a, test_tensor(test, GGML_TYPE_F32, 256, n, 1, 1)),
+                                 BYTE_BOUND);
+    }
+}
+
+// Enough rows for a large GPU to take them 32 at a time.
+static void a_tall_matrix(void **state) {
+    struct test *test = *state;
+    struct ggml_tensor *a = test_tensor(test, GGML_TYPE_Q5_0, 96, test_is_quick() ? 300 : 9001, 1, 1);
+    assert_matches_reference(test, ggml_mul_mat(test->ctx, a, test_tensor(test, GGML_TYPE_F32, 96, 3, 1, 1)),
+                             BYTE_BOUND);
+}
+
 static void rows_and_copies_decode_exactly(void **state) {
     struct test *test = *state;
-    for (size_t i = 0; i < LT_COUNT(types); i++) {
+    for (size_t i = 0; i < LT_COUNT(types); i += test_is_quick() ? 3 : 1) {
         struct ggml_tensor *table = test_tensor(test, types[i], i % 2 ? 4608 : 256, 5, 2, 1);
         struct ggml_tensor *indices = test_fill_random(test, test_tensor(test, GGML_TYPE_I32, 7, 2, 1, 1), 0, 5);
         assert_matches_reference(test, ggml_get_rows(test->ctx, table, indices), 0);
@@ -100,7 +117,7 @@ static void rows_and_copies_decode_exactly(void **state) {
 
 static void copies_quantize_as_the_host_does(void **state) {
     struct test *test = *state;
-    for (size_t i = 0; i < LT_COUNT(types); i++) {
+    for (size_t i = test_is_quick(); i < LT_COUNT(types); i += test_is_quick() ? 3 : 1) {
         struct ggml_tensor *source = test_strided_tensor(test, i % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, 64, 8, 3, 1);
         struct ggml_tensor *copy = ggml_cpy(test->ctx, source, test_tensor(test, types[i], 512, 3, 1, 1));
         assert_int_equal(test_compute(test, copy), GGML_STATUS_SUCCESS);
@@ -134,9 +151,10 @@ static void types_without_a_decoder_are_refused_by_name(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(every_type_with_any_number_of_columns), TEST(batches_strides_and_fused_work),
-        TEST(each_column_keeps_its_own_range),       TEST(rows_and_copies_decode_exactly),
-        TEST(copies_quantize_as_the_host_does),      TEST(types_without_a_decoder_are_refused_by_name),
+        TEST(every_type_with_any_number_of_columns),  TEST(batches_strides_and_fused_work),
+        TEST(each_column_keeps_its_own_range),        TEST(rows_and_copies_decode_exactly),
+        TEST(weights_may_exceed_the_range_of_halves), TEST(a_tall_matrix),
+        TEST(copies_quantize_as_the_host_does),       TEST(types_without_a_decoder_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,7 +55,9 @@ void score_key(uint64_t queries[ROWS], int first_row, int key, int end) {
     }
     [[unroll]] for (int r = 0; r < ROWS; r++) {
         float score = (dots[r].x + dots[r].y + dots[r].z + dots[r].w) * (step.floats[0] * LOG2_E);
-        score = CAPPED ? capped(score) : score;
+        if (CAPPED) {
+            score = capped(vec4(score)).x;
+        }
         if (SRC3_TYPE != TYPE_ABSENT) {
             ivec3 place = place_of(first_row + r);
             score += mask_at(mask_address(place), min(key, end - 1)) * mask_factor(place.y);

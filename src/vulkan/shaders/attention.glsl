@@ -48,8 +48,8 @@ float mask_factor(int head) {
     return step.floats[1] > 0 ? LOG2_E * exp2(-step.floats[1] * position / float(whole)) : LOG2_E;
 }
 
-float capped(float score) {
-    return v_tanh(vec4(score / (SOFTCAP * LOG2_E))).x * (SOFTCAP * LOG2_E);
+vec4 capped(vec4 scores) {
+    return v_tanh(scores / (SOFTCAP * LOG2_E)) * (SOFTCAP * LOG2_E);
 }
 
 // The score that a row starts from: its sink, in the first span.

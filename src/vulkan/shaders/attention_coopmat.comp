@@ -1,13 +1,9 @@
 #version 460
-// An ATTENTION step on matrix units, for F16 keys and values. Each subgroup takes BANDS bands of M rows.
+// An ATTENTION step on matrix units, for F16 keys and values. Each subgroup takes M rows.
 //
 // A matrix does not tell which row an element is in, so whatever belongs to a row is kept in all of its elements, and a
-// row's maximum needs a trip through shared memory. That is rare: weights are taken against a reference that moves only
-// when one of them would leave the range of a half.
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-#extension GL_KHR_cooperative_matrix : require
-#extension GL_KHR_memory_scope_semantics : require
-#include "attention.glsl"
+// row's maximum needs a trip through shared memory. That is rare: see attention_halves.glsl.
+#include "attention_halves.glsl"
 
 layout(constant_id = 1) const int M = 16;
 layout(constant_id = 2) const int N = 16; // also the depth of a product
@@ -15,8 +11,7 @@ layout(constant_id = 3) const int DEPTH = 64;
 layout(constant_id = 4) const int WIDTH = 64;
 layout(constant_id = 5) const bool CAPPED = false;
 layout(constant_id = 6) const int TILE = 64;
-layout(constant_id = 7) const int BANDS = 1;
-layout(constant_id = 8) const int SUBGROUPS = 4;
+layout(constant_id = 7) const int SUBGROUPS = 4;
 
 const int LANES = int(GROUP_SIZE) / SUBGROUPS;
 const int DEPTH_STEPS = (DEPTH + N - 1) / N, WIDTH_STEPS = (WIDTH + N - 1) / N, KEY_STEPS = TILE / N;
@@ -26,25 +21,22 @@ const int KEY_STRIDE = KEY_OCTETS | 1, VALUE_STRIDE = VALUE_OCTETS | 1, WEIGHT_S
 const int KEY_LOADS = (TILE * KEY_OCTETS + int(GROUP_SIZE) - 1) / int(GROUP_SIZE);
 const int VALUE_LOADS = (TILE * VALUE_OCTETS + int(GROUP_SIZE) - 1) / int(GROUP_SIZE);
 const int QUADS = N / 4; // in a row of a matrix of floats
-// A row's greatest weight is set to 2^HEADROOM, and may grow to 2^CEILING.
-const float HEADROOM = 7, CEILING = 15;
 
 #define Sums coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
 #define Halves coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
 #define Left coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseA>
 #define Right coopmat<float16_t, gl_ScopeSubgroup, N, N, gl_MatrixUseB>
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
-#define EACH(i, count) [[unroll]] for (int i = 0; i < (count); i++)
 #define EACH_IN_LANES(i, count) [[unroll]] for (int i##_base = 0, i = int(gl_SubgroupInvocationID); i##_base < (count); i##_base += LANES, i += LANES) if (i < (count))
-#define DESK (gl_SubgroupID * BANDS * M * WEIGHT_STRIDE)
+#define DESK (gl_SubgroupID * M * WEIGHT_STRIDE)
 
 shared uvec4 keys[TILE * KEY_STRIDE], values[TILE * VALUE_STRIDE];
 // Each subgroup's weights, and at other times any matrix that it builds or takes apart.
-shared uvec4 desks[SUBGROUPS * BANDS * M * WEIGHT_STRIDE];
-shared float row_scales[SUBGROUPS * BANDS * M], row_states[SUBGROUPS * M * 2];
+shared uvec4 desks[SUBGROUPS * M * WEIGHT_STRIDE];
+shared float row_scales[SUBGROUPS * M], row_states[SUBGROUPS * M * 2];
 
-Left queries[BANDS * DEPTH_STEPS];
-Sums scales[BANDS], references[BANDS], totals[BANDS], sums[BANDS * WIDTH_STEPS], scores[BANDS * KEY_STEPS];
+Left queries[DEPTH_STEPS];
+Sums scales, references, totals, sums[WIDTH_STEPS], scores[KEY_STEPS];
 uvec4 next_keys[KEY_LOADS], next_values[VALUE_LOADS];
 
 #include "attention_matrices.glsl"
@@ -82,44 +74,42 @@ void share_tile() {
 
 // Leaves each score divided by its row's scale.
 void score_tile(int first_row, int first, int end) {
-    EACH(i, BANDS * KEY_STEPS) {
+    EACH(i, KEY_STEPS) {
         scores[i] = Sums(0);
     }
     EACH(d, DEPTH_STEPS) EACH(k, KEY_STEPS) {
         Right key;
         coopMatLoad(key, keys, k * N * KEY_STRIDE + d * N / 8, KEY_STRIDE, gl_CooperativeMatrixLayoutColumnMajor);
-        EACH(b, BANDS) {
-            scores[b * KEY_STEPS + k] = coopMatMulAdd(queries[b * DEPTH_STEPS + d], key, scores[b * KEY_STEPS + k]);
-        }
+        scores[k] = coopMatMulAdd(queries[d], key, scores[k]);
     }
-    EACH(i, CAPPED ? BANDS * KEY_STEPS : 0) EACH(e, scores[0].length()) {
-        scores[i][e] = capped(scores[i][e] * scales[i / KEY_STEPS][e]) / scales[i / KEY_STEPS][e];
+    EACH(i, CAPPED ? KEY_STEPS : 0) EACH(e, scores[0].length()) {
+        scores[i][e] = capped(vec4(scores[i][e] * scales[e])).x / scales[e];
     }
     if (SRC3_TYPE != TYPE_ABSENT || first + TILE > end) {
-        EACH(i, BANDS * KEY_STEPS) {
-            scores[i] += bias_matrix(first_row, i / KEY_STEPS, first + i % KEY_STEPS * N, end);
+        EACH(i, KEY_STEPS) {
+            scores[i] += bias_matrix(first_row, first + i * N, end);
         }
     }
 }
 
-void follow_peaks(int b) {
-    Sums peaks = scores[b * KEY_STEPS];
+void follow_peaks() {
+    Sums peaks = scores[0];
     bool outgrown = false;
     EACH(e, peaks.length()) {
         EACH(k, KEY_STEPS) {
-            peaks[e] = max(peaks[e], scores[b * KEY_STEPS + k][e]);
+            peaks[e] = max(peaks[e], scores[k][e]);
         }
-        outgrown = outgrown || fma(peaks[e], scales[b][e], -references[b][e]) > CEILING;
+        outgrown = outgrown || fma(peaks[e], scales[e], -references[e]) > CEILING;
     }
     if (subgroupAny(outgrown)) {
         peaks = row_maxima(peaks);
         EACH(e, peaks.length()) {
-            float reference = max(references[b][e], fma(peaks[e], scales[b][e], -HEADROOM));
-            float keep = exp2(references[b][e] - reference);
-            references[b][e] = reference;
-            totals[b][e] *= keep;
+            float reference = raised_reference(references[e], peaks[e] * scales[e]);
+            float keep = exp2(references[e] - reference);
+            references[e] = reference;
+            totals[e] *= keep;
             EACH(w, WIDTH_STEPS) {
-                sums[b * WIDTH_STEPS + w][e] *= keep;
+                sums[w][e] *= keep;
             }
         }
     }
@@ -128,48 +118,38 @@ void follow_peaks(int b) {
 // The totals come from the rounded weights too, so that their errors cancel.
 void add_values() {
     subgroupBarrier();
-    EACH(b, BANDS) EACH(k, KEY_STEPS) {
-        Sums weights = scores[b * KEY_STEPS + k];
+    EACH(k, KEY_STEPS) {
+        Sums weights = scores[k];
         EACH(e, weights.length()) {
-            weights[e] = exp2(fma(weights[e], scales[b][e], -references[b][e]));
+            weights[e] = exp2(fma(weights[e], scales[e], -references[e]));
         }
-        coopMatStore(Halves(weights), desks, DESK + b * M * WEIGHT_STRIDE + k * N / 8, WEIGHT_STRIDE, ROW_MAJOR);
+        coopMatStore(Halves(weights), desks, DESK + k * N / 8, WEIGHT_STRIDE, ROW_MAJOR);
     }
     subgroupBarrier();
     EACH(k, KEY_STEPS) {
-        Left weights[BANDS];
-        EACH(b, BANDS) {
-            coopMatLoad(weights[b], desks, DESK + b * M * WEIGHT_STRIDE + k * N / 8, WEIGHT_STRIDE, ROW_MAJOR);
-            totals[b] = coopMatMulAdd(weights[b], Right(1), totals[b]);
-        }
+        Left weights;
+        coopMatLoad(weights, desks, DESK + k * N / 8, WEIGHT_STRIDE, ROW_MAJOR);
+        totals = coopMatMulAdd(weights, Right(1), totals);
         EACH(w, WIDTH_STEPS) {
             Right value;
             coopMatLoad(value, values, k * N * VALUE_STRIDE + w * N / 8, VALUE_STRIDE, ROW_MAJOR);
-            EACH(b, BANDS) {
-                sums[b * WIDTH_STEPS + w] = coopMatMulAdd(weights[b], value, sums[b * WIDTH_STEPS + w]);
-            }
+            sums[w] = coopMatMulAdd(weights, value, sums[w]);
         }
     }
 }
 
 void main() {
-    int first_row = int(GROUP_ID.x * SUBGROUPS + gl_SubgroupID) * BANDS * M;
+    int first_row = int(GROUP_ID.x * SUBGROUPS + gl_SubgroupID) * M;
     int begin = int(GROUP_ID.y) * step.span, end = min(begin + step.span, step.src[KEYS].ne.y);
     uint64_t key_head = head_address(step.src[KEYS]), value_head = head_address(step.src[VALUES]);
     fetch_tile(key_head, value_head, begin, end);
-    EACH(b, BANDS) {
-        start_band(first_row, b);
-    }
+    start_rows(first_row);
     for (int first = begin; first < end; first += TILE) {
         share_tile();
         fetch_tile(key_head, value_head, first + TILE, end);
         score_tile(first_row, first, end);
-        EACH(b, BANDS) {
-            follow_peaks(b);
-        }
+        follow_peaks();
         add_values();
     }
-    EACH(b, BANDS) {
-        finish_band(first_row, b);
-    }
+    finish_rows(first_row);
 }

@@ -8,9 +8,8 @@ layout(constant_id = 1) const int ROWS = 1;
 layout(constant_id = 2) const int COLUMNS = 1;
 layout(constant_id = 3) const int QUADS = 2;
 layout(constant_id = 4) const bool ALIGNED = false; // the columns are F32 and whole quads
-layout(constant_id = 5) const int MOST_SUBGROUPS = 1;
 
-shared float partial[MOST_SUBGROUPS * ROWS * COLUMNS];
+shared float partial[GROUP_SIZE / 4 * ROWS * COLUMNS];
 
 float sums[ROWS * COLUMNS];
 
