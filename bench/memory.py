@@ -43,6 +43,17 @@ class Operands:
     square = cached_property(lambda o: o.random(o.x.shape[3], o.x.shape[3]))
     upper = cached_property(lambda o: torch.ones(o.x.shape[2:], device=o.x.device, dtype=torch.bool).triu(1))
     indices = cached_property(lambda o: torch.randint(o.x.shape[2], o.x.shape[2:3], device=o.x.device))
+    turns = cached_property(lambda o: torch.polar(*[o.random(o.x.shape[1], 1, o.x.shape[3] // 2)] * 2))
+    cosines = cached_property(lambda o: o.random(o.x.shape[1], 1, o.x.shape[3]))
+
+
+def rope_halves(o: Operands) -> Tensor:
+    return (o.x * o.cosines).addcmul_(o.x.roll(o.x.shape[3] // 2, 3), o.cosines)
+
+
+def swiglu(o: Operands) -> Tensor:
+    gate, value = o.x.chunk(2, 3)
+    return functional.silu(gate).mul_(value)
 
 
 def layer_norm(o: Operands, x: Tensor) -> Tensor:
@@ -112,6 +123,16 @@ OPS: dict[str, Callable[[Operands], Any]] = {
     "repeat": lambda o: o.x.repeat(1, 1, 2, 2),
     "get_rows": lambda o: o.x[0, 0].index_select(0, o.indices).float(),
     "get_rows_back": lambda o: o.x.new_zeros(o.x.shape[2:]).index_add_(0, o.indices, o.x[0, 0]),
+    "swiglu": swiglu,
+    "rope": lambda o: torch.view_as_complex(o.x.unflatten(3, (-1, 2))) * o.turns,
+    "rope_halves": rope_halves,
+    "nearest": lambda o: functional.interpolate(o.x, scale_factor=2),
+    "bilinear": lambda o: functional.interpolate(o.x, scale_factor=2, mode="bilinear"),
+    "reflect": lambda o: functional.pad(o.x[0], (3, 3), "reflect"),
+    "roll": lambda o: o.x.roll((3, 3), (2, 3)),
+    "im2col": lambda o: functional.unfold(o.x, 3, padding=1),
+    "argsort": lambda o: o.x.argsort(3),
+    "top_k": lambda o: o.x.topk(8, 3).indices,
     "chain": repeated(lambda o, x: x + o.y, 4 * REPEATS),
     "layers": repeated(lambda o, x: x + functional.silu(functional.linear(layer_norm(o, x), o.square)), REPEATS),
     "cells": repeated(cell, REPEATS),

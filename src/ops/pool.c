@@ -48,14 +48,18 @@ static struct lt_step pool_step(struct lt_plan *plan, const struct ggml_tensor *
     return step;
 }
 
-static void lower_pool(struct lt_plan *plan, const struct ggml_tensor *node) {
+static bool is_global_mean(const struct ggml_tensor *node, const int64_t *ne) {
     const int32_t *params = node->op_params;
-    const int64_t *ne = node->src[0]->ne;
     bool is_global = params[KIND] == GGML_OP_POOL_AVG;
     for (int axis = 0; axis < 2; axis++) {
         is_global = is_global && params[BOTH_PADS + axis] == 0 && params[SIZE + axis] == ne[axis];
     }
-    if (is_global) {
+    return is_global;
+}
+
+static void lower_pool(struct lt_plan *plan, const struct ggml_tensor *node) {
+    const int64_t *ne = node->src[0]->ne;
+    if (is_global_mean(node, ne)) {
         lt_plan_sum(plan, lt_view_of(node), lt_view_of(node->src[0]), 1 / (float)(ne[0] * ne[1]));
     } else {
         const struct lt_step step = pool_step(plan, node, LT_STEP_POOL);
@@ -83,6 +87,11 @@ static const char *pool_back_shape(const struct ggml_tensor *node, struct lt_sha
 }
 
 static void lower_pool_back(struct lt_plan *plan, const struct ggml_tensor *node) {
+    if (is_global_mean(node, node->ne)) {
+        lt_plan_map(plan, lt_view_of(node), lt_view_of(node->src[0]),
+                    (struct lt_stage){.formula = LT_FORMULA_SCALE, .p = 1 / (float)(node->ne[0] * node->ne[1])});
+        return;
+    }
     struct lt_step step = pool_step(plan, node, LT_STEP_POOL_BACK);
     if (step.ints[0] == LT_POOL_MAX) {
         step.src[1] = lt_plan_rows(plan, lt_view_of(node->src[1]), GGML_TYPE_F32);
