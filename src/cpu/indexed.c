@@ -1,7 +1,9 @@
-// INDEXED steps.
+// INDEXED steps, a position at a time or, for rotary positions, by whole rows.
 #include <math.h>
 
 #include "cpu/cpu.h"
+#include "cpu/kernels/formula.h"
+#include "cpu/kernels/rotate.h"
 
 typedef double lt_wide;
 
@@ -25,7 +27,7 @@ LT_INLINE int32_t *word_at(const struct lt_view *view, int x, int y, int z, int 
 #define lt_wide_add(a, b) ((a) + (b))
 #define lt_wide_mul(a, b) ((a) * (b))
 #define lt_wide_div(a, b) ((a) / (b))
-#define lt_wide_fraction(a) ((float)remainder(a, 1))
+#define lt_wide_fraction(a) ((float)((a) - ((a) + 0x1.8p52 - 0x1.8p52)))
 #include "math/indexed.h"
 
 // The positions that one task takes.
@@ -50,6 +52,65 @@ LT_INLINE int32_t *word_at(const struct lt_view *view, int x, int y, int z, int 
     }
 LT_INDEXED_FUNCTIONS(DEFINE_TASK)
 
+// A task takes some tokens through one block of pairs, whose frequencies it works out once.
+enum { BLOCK_PAIRS = 128, BLOCK_TOKENS = 64 };
+
+static void scaled_wave(const struct lt_step *step, int wave, float *angles, const int64_t at[2], int64_t pairs) {
+    const struct lt_formula_kernels *kernels = LT_KERNELS(lt_formula_kernels);
+    struct lt_formula_call call = {.out = (float *)lt_view_at(&step->dst, at[0], at[1], wave, 0),
+                                   .x = {angles, 0, true},
+                                   .y = {angles, 0, false},
+                                   .p = step->floats[LT_ANGLES_GAINS + wave],
+                                   .rows = 1,
+                                   .columns = pairs};
+    kernels->apply[wave ? LT_FORMULA_SIN : LT_FORMULA_COS](&call);
+    if (call.p != 1) {
+        call.x.data = call.out;
+        kernels->apply[LT_FORMULA_SCALE](&call);
+    }
+}
+
+static void run_angle_rows(void *job, int64_t task, int worker) {
+    (void)worker;
+    const struct lt_step *step = job;
+    const int64_t *ne = step->dst.ne, n_blocks = lt_div_up(ne[0], BLOCK_PAIRS);
+    int64_t at[] = {task % n_blocks * BLOCK_PAIRS, task / n_blocks * BLOCK_TOKENS};
+    const int pairs = (int)lt_min(BLOCK_PAIRS, ne[0] - at[0]);
+    double frequencies[BLOCK_PAIRS];
+    int sections[BLOCK_PAIRS];
+    for (int i = 0; i < pairs; i++) {
+        frequencies[i] = lt_pair_frequency(step, (int)at[0] + i);
+        sections[i] = lt_pair_section(step, (int)at[0] + i);
+    }
+    for (const int64_t end = lt_min(at[1] + BLOCK_TOKENS, ne[1]); at[1] < end; at[1]++) {
+        double positions[GGML_MROPE_SECTIONS] = {0};
+        float angles[BLOCK_PAIRS] = {0};
+        for (int section = 0; section < lt_min(step->src[0].ne[1], GGML_MROPE_SECTIONS); section++) {
+            positions[section] = lt_token_position(step, (int)at[1], section);
+        }
+        for (int i = 0; i < pairs; i++) {
+            angles[i] = lt_angle_of(positions[sections[i]], frequencies[i]);
+        }
+        scaled_wave(step, 0, angles, at, pairs);
+        scaled_wave(step, 1, angles, at, pairs);
+    }
+}
+
+// A task turns the heads of one token.
+static void run_rotated_rows(void *job, int64_t task, int worker) {
+    (void)worker;
+    const struct lt_step *step = job;
+    const int64_t at[] = {0, 0, task % step->dst.ne[2], task / step->dst.ne[2]};
+    LT_KERNELS(lt_rotate_kernels)
+        ->rotate(&(struct lt_rotation){.to = lt_block_of_view(&step->dst, at, 1, 0),
+                                       .from = lt_block_of_view(&step->src[0], at, 1, 0),
+                                       .cosines = (const float *)lt_view_at(&step->src[1], 0, at[2], 0, 0),
+                                       .sines = (const float *)lt_view_at(&step->src[1], 0, at[2], 1, 0),
+                                       .rows = step->dst.ne[1],
+                                       .pairs = step->dst.ne[0] / 2,
+                                       .neighbours = step->ints[LT_ROTATE_SPACING] == 2});
+}
+
 #define FUNCTION(NAME, name_, along_x, along_z) {{.name = "cpu.indexed." #name_}, run_##name_, (along_x) * (along_z)},
 
 struct lt_kernel *lt_cpu_indexed(struct lt_cpu *cpu, const struct lt_step *step) {
@@ -59,7 +120,16 @@ struct lt_kernel *lt_cpu_indexed(struct lt_cpu *cpu, const struct lt_step *step)
         int results;
     } functions[] = {LT_INDEXED_FUNCTIONS(FUNCTION)};
     const int64_t positions = lt_view_count(&step->dst) / functions[step->ints[0]].results;
-    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, 16 * positions), lt_div_up(positions, TASK_SIZE),
-               functions[step->ints[0]].run, (void *)step);
+    const int64_t *ne = step->dst.ne;
+    const bool has_rows = step->dst.nb[0] == step->dst.unit;
+    if (has_rows && step->ints[0] == LT_INDEXED_ANGLES) {
+        lt_cpu_run(cpu, lt_cpu_threads_for(cpu, 4 * positions),
+                   lt_div_up(ne[0], BLOCK_PAIRS) * lt_div_up(ne[1], BLOCK_TOKENS), run_angle_rows, (void *)step);
+    } else if (has_rows && step->ints[0] == LT_INDEXED_ROTATE) {
+        lt_cpu_run(cpu, lt_cpu_threads_for(cpu, positions / 2), ne[2] * ne[3], run_rotated_rows, (void *)step);
+    } else {
+        lt_cpu_run(cpu, lt_cpu_threads_for(cpu, 16 * positions), lt_div_up(positions, TASK_SIZE),
+                   functions[step->ints[0]].run, (void *)step);
+    }
     return &functions[step->ints[0]].kernel;
 }

@@ -5,6 +5,8 @@
 #define TASK_ELEMENTS 16384
 #define TRANSPOSED_SIDE 128
 #define SMALL_PLANE 256
+#define FEW_ROWS 8
+#define STRETCHED_FLOATS 4096
 
 struct map_job {
     struct lt_step step;
@@ -71,7 +73,8 @@ static bool choose_axes(struct map_job *job) {
     // A plane of a few elements would cost more to start than to run.
     const int64_t *ne = step->dst.ne;
     job->row_axis = 1;
-    for (int axis = 2; axis < GGML_MAX_DIMS && ne[0] * ne[job->row_axis] < SMALL_PLANE; axis++) {
+    for (int axis = 2; axis < GGML_MAX_DIMS && ne[job->row_axis] < FEW_ROWS && ne[0] * ne[job->row_axis] < SMALL_PLANE;
+         axis++) {
         job->row_axis = ne[axis] > ne[job->row_axis] ? axis : job->row_axis;
     }
     for (int i = count - 1; i > 0; i--) {
@@ -87,12 +90,42 @@ static bool choose_axes(struct map_job *job) {
     return transposes;
 }
 
+// Whether a copy repeats each element and then each row of a dense array, as enlarging an image does.
+static bool is_enlargement(const struct lt_step *step) {
+    const struct lt_view *src = &step->src[0];
+    const int64_t *ne = step->dst.ne;
+    return step->program.n_stages == 0 && src->data && lt_is_float_type(src->type) && src->nb[0] == 0 &&
+           src->nb[2] == 0 && ne[2] > 1 && src->nb[3] == src->nb[1] * ne[1] &&
+           step->dst.nb[1] == step->dst.nb[0] * ne[0] && ne[0] * ne[1] <= STRETCHED_FLOATS;
+}
+
+// Stretches many rows at once, and then copies them to each of their places.
+static void enlarge_task(void *argument, int64_t task, int worker) {
+    (void)worker;
+    const struct map_job *job = argument;
+    const struct lt_view *src = &job->step.src[0];
+    const int64_t width = src->ne[0] * src->ne[1], first = task * job->task_rows;
+    struct lt_region region = {{0, 0, 0, first}, 3, 0, lt_min(job->task_rows, src->ne[3] - first), width};
+    _Alignas(LT_CACHE_LINE) float stretched[STRETCHED_FLOATS];
+    LT_KERNELS(lt_block_kernels)
+        ->load(stretched, src->ne[0], lt_block_of_view(src, region.first, 1, 0), region.rows * src->ne[1], src->ne[0]);
+    for (; region.first[2] < src->ne[2]; region.first[2]++) {
+        lt_cpu_store_results(&job->step, &region, lt_block_of_floats(stretched, width));
+    }
+}
+
 struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel map = {.name = "cpu.map"};
     struct map_job job;
     job.step = *step;
     const bool transposes = choose_axes(&job);
     const int64_t *ne = job.step.dst.ne;
+    const int n_threads = lt_cpu_threads_for(cpu, lt_view_count(&step->dst) * (step->program.n_stages + 1) / 4);
+    if (is_enlargement(&job.step)) {
+        job.task_rows = STRETCHED_FLOATS / (ne[0] * ne[1]);
+        lt_cpu_run(cpu, n_threads, lt_div_up(ne[3], job.task_rows), enlarge_task, &job);
+        return &map;
+    }
     const int64_t rows = ne[job.row_axis];
     job.task_columns =
         lt_min(ne[0], transposes ? lt_max(TRANSPOSED_SIDE, TASK_ELEMENTS / rows / 16 * 16) : TASK_ELEMENTS);
@@ -103,8 +136,7 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     job.column_tasks = lt_div_up(ne[0], job.task_columns);
     job.row_tasks = lt_div_up(rows, job.task_rows);
 
-    const int64_t cycles = lt_view_count(&step->dst) * (step->program.n_stages + 1) / 4;
-    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, cycles),
-               job.column_tasks * job.row_tasks * lt_div_up(job.planes, job.planes_per_task), run_task, &job);
+    lt_cpu_run(cpu, n_threads, job.column_tasks * job.row_tasks * lt_div_up(job.planes, job.planes_per_task), run_task,
+               &job);
     return &map;
 }

@@ -111,4 +111,26 @@ LT_FORMULA(lt_gelu_erf_back) {
     return x * v_fma(v_clamp(y, -1e30f, 1e30f) * 0.398942280f, v_decay(y * y * -0.5f), v_normal_cdf(y));
 }
 
+// Gated units, in one formula so that the value streams in while the gate is worked out.
+
+LT_FORMULA(lt_reglu) {
+    return lt_relu(x, y, p, q) * y;
+}
+
+LT_FORMULA(lt_swiglu) {
+    return lt_silu(x, y, p, q) * y;
+}
+
+LT_FORMULA(lt_geglu) {
+    return lt_gelu(x, y, p, q) * y;
+}
+
+LT_FORMULA(lt_geglu_erf) {
+    return lt_gelu_erf(x, y, p, q) * y;
+}
+
+LT_FORMULA(lt_geglu_quick) {
+    return lt_gelu_quick(x, y, p, q) * y;
+}
+
 #endif

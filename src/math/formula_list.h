@@ -55,6 +55,11 @@
     X(GELU, gelu)                         \
     X(GELU_BACK, gelu_back)               \
     X(GELU_ERF, gelu_erf)                 \
-    X(GELU_ERF_BACK, gelu_erf_back)
+    X(GELU_ERF_BACK, gelu_erf_back)       \
+    X(REGLU, reglu)                       \
+    X(SWIGLU, swiglu)                     \
+    X(GEGLU, geglu)                       \
+    X(GEGLU_ERF, geglu_erf)               \
+    X(GEGLU_QUICK, geglu_quick)
 
 #endif

@@ -99,8 +99,17 @@ LT_INDEXED int lt_sections_before(LT_STEP job, int section) {
     return pairs;
 }
 
+LT_INDEXED int lt_pair_section(LT_STEP job, int pair) {
+    return lt_int_of(job, LT_ANGLES_SECTIONING) == LT_SECTIONS_NONE
+               ? 0
+               : lt_section_of(job, pair % lt_sections_before(job, 4));
+}
+
 // Turns for each unit of position. A float's error here would grow with the position.
-LT_INDEXED lt_wide lt_pair_frequency(LT_STEP job, int pair, int power) {
+LT_INDEXED lt_wide lt_pair_frequency(LT_STEP job, int pair) {
+    int power = lt_int_of(job, LT_ANGLES_SECTIONING) == LT_SECTIONS_RESTARTING
+                    ? pair % lt_sections_before(job, 4) - lt_sections_before(job, lt_pair_section(job, pair))
+                    : pair;
     lt_wide frequency = lt_wide_of(0.159154937f, 6.42063824e-9f);
     lt_wide ratio = lt_wide_of(lt_float_of(job, LT_ANGLES_RATIO), lt_float_of(job, LT_ANGLES_RATIO + 1));
     for (; power > 0; power /= 2) {
@@ -120,16 +129,19 @@ LT_INDEXED lt_wide lt_pair_frequency(LT_STEP job, int pair, int power) {
     return lt_wide_mul(frequency, lt_wide_add(scale, lt_wide_mul(unscaled, blend)));
 }
 
+LT_INDEXED lt_wide lt_token_position(LT_STEP job, int token, int section) {
+    int bits = lt_read(job, 0, token, section, 0, 0);
+    return lt_int_of(job, LT_ANGLES_REAL) != 0
+               ? lt_wide_of(lt_as_float(bits), 0.0f)
+               : lt_wide_add(lt_wide_of(LT_AS(float, bits & ~4095), 0.0f), lt_wide_of(LT_AS(float, bits & 4095), 0.0f));
+}
+
+LT_INDEXED float lt_angle_of(lt_wide position, lt_wide frequency) {
+    return lt_wide_fraction(lt_wide_mul(position, frequency)) * 6.28318531f;
+}
+
 LT_INDEXED_FUNCTION(lt_angles) {
-    int sectioning = lt_int_of(job, LT_ANGLES_SECTIONING);
-    int sector = sectioning == LT_SECTIONS_NONE ? 0 : x % lt_sections_before(job, 4);
-    int section = sectioning == LT_SECTIONS_NONE ? 0 : lt_section_of(job, sector);
-    int power = sectioning == LT_SECTIONS_RESTARTING ? sector - lt_sections_before(job, section) : x;
-    int bits = lt_read(job, 0, y, section, 0, 0);
-    lt_wide position = lt_int_of(job, LT_ANGLES_REAL) != 0 ? lt_wide_of(lt_as_float(bits), 0.0f)
-                                                           : lt_wide_add(lt_wide_of(LT_AS(float, bits & ~4095), 0.0f),
-                                                                         lt_wide_of(LT_AS(float, bits & 4095), 0.0f));
-    float angle = lt_wide_fraction(lt_wide_mul(position, lt_pair_frequency(job, x, power))) * 6.28318531f;
+    float angle = lt_angle_of(lt_token_position(job, y, lt_pair_section(job, x)), lt_pair_frequency(job, x));
     lt_write(job, x, y, z, w, lt_as_bits(lt_cosine(angle) * lt_float_of(job, LT_ANGLES_GAINS)));
     lt_write(job, x, y, z + 1, w, lt_as_bits(lt_sine(angle) * lt_float_of(job, LT_ANGLES_GAINS + 1)));
 }
@@ -143,47 +155,6 @@ LT_INDEXED_FUNCTION(lt_rotate) {
     float sine = lt_as_float(lt_read(job, 1, x, z, 1, 0));
     lt_write(job, first, y, z, w, lt_as_bits(a * cosine - b * sine));
     lt_write(job, second, y, z, w, lt_as_bits(a * sine + b * cosine));
-}
-
-// Sorting
-
-// An integer that rises along the order asked for.
-LT_INDEXED int lt_sort_key(LT_STEP job, int index, int y, int z, int w) {
-    int bits = lt_read(job, 0, index, y, z, w);
-    int magnitude = bits & 0x7fffffff;
-    int key = magnitude > 0x7f800000 ? 0x7fffffff : bits < 0 ? -magnitude : magnitude;
-    return lt_int_of(job, LT_SORT_DESCENDING) != 0 ? -key : key;
-}
-
-LT_INDEXED_FUNCTION(lt_rank) {
-    int run = lt_int_of(job, LT_SORT_RUN);
-    int begin = x / run * run;
-    int end = lt_length(job, 0, 0) - begin < run ? lt_length(job, 0, 0) : begin + run;
-    int key = lt_sort_key(job, x, y, z, w);
-    int place = begin;
-    for (int i = begin; i < end; i++) {
-        int other = lt_sort_key(job, i, y, z, w);
-        place += other < key || (other == key && i < x) ? 1 : 0;
-    }
-    lt_write(job, place, y, z, w, x);
-}
-
-LT_INDEXED_FUNCTION(lt_merge) {
-    int run = lt_int_of(job, LT_SORT_RUN);
-    bool is_second = x / run % 2 == 1;
-    int sibling = (x / run ^ 1) * run;
-    int index = lt_read(job, 1, x, y, z, w);
-    int key = lt_sort_key(job, index, y, z, w);
-    int low = 0;
-    int high = lt_length(job, 0, 0) - sibling < run ? lt_length(job, 0, 0) - sibling : run;
-    while (low < high) {
-        int middle = (low + high) / 2;
-        int other = lt_sort_key(job, lt_read(job, 1, sibling + middle, y, z, w), y, z, w);
-        bool precedes = other < key || (other == key && is_second);
-        low = precedes ? middle + 1 : low;
-        high = precedes ? high : middle;
-    }
-    lt_write(job, (is_second ? x - run : x) + low, y, z, w, index);
 }
 
 #endif

@@ -8,9 +8,7 @@
 #define LT_INDEXED_FUNCTIONS(X) \
     X(TAPS, taps, 1, 1)         \
     X(ANGLES, angles, 1, 2)     \
-    X(ROTATE, rotate, 2, 1)     \
-    X(RANK, rank, 1, 1)         \
-    X(MERGE, merge, 1, 1)
+    X(ROTATE, rotate, 2, 1)
 
 // TAPS writes the table of a RESAMPLE step. Result element i lies at (i * FACTOR + SHIFT) / DIVISOR among LENGTH source
 // elements. floats[0] is the radius of a triangle filter, and floats[1] the source elements that any filter reaches to
@@ -46,10 +44,5 @@
 // ROTATE turns elements pair * SPACING and PARTNER further on, of each row of src[0], by the angles src[1].
 #define LT_ROTATE_SPACING 1
 #define LT_ROTATE_PARTNER 2
-
-// RANK writes the indices that sort each RUN elements of the rows of src[0]. MERGE joins such runs, from src[1], in
-// pairs.
-#define LT_SORT_DESCENDING 1
-#define LT_SORT_RUN 2
 
 #endif

@@ -9,14 +9,15 @@ enum { KIND, SWAPPED, ALPHA, LIMIT };
 
 static const struct {
     const char *name;
-    enum lt_formula activation, slope;
+    enum lt_formula whole, activation, slope;
 } gates[GGML_GLU_OP_COUNT] = {
-    [GGML_GLU_OP_REGLU] = {"REGLU", LT_FORMULA_RELU, LT_FORMULA_RELU_BACK},
-    [GGML_GLU_OP_GEGLU] = {"GEGLU", LT_FORMULA_GELU, LT_FORMULA_GELU_BACK},
-    [GGML_GLU_OP_SWIGLU] = {"SWIGLU", LT_FORMULA_SILU, LT_FORMULA_SILU_BACK},
-    [GGML_GLU_OP_SWIGLU_OAI] = {"SWIGLU_OAI", LT_FORMULA_SIGMOID, LT_FORMULA_SILU_BACK},
-    [GGML_GLU_OP_GEGLU_ERF] = {"GEGLU_ERF", LT_FORMULA_GELU_ERF, LT_FORMULA_GELU_ERF_BACK},
-    [GGML_GLU_OP_GEGLU_QUICK] = {"GEGLU_QUICK", LT_FORMULA_GELU_QUICK, LT_FORMULA_GELU_QUICK_BACK},
+    [GGML_GLU_OP_REGLU] = {"REGLU", LT_FORMULA_REGLU, LT_FORMULA_RELU, LT_FORMULA_RELU_BACK},
+    [GGML_GLU_OP_GEGLU] = {"GEGLU", LT_FORMULA_GEGLU, LT_FORMULA_GELU, LT_FORMULA_GELU_BACK},
+    [GGML_GLU_OP_SWIGLU] = {"SWIGLU", LT_FORMULA_SWIGLU, LT_FORMULA_SILU, LT_FORMULA_SILU_BACK},
+    [GGML_GLU_OP_SWIGLU_OAI] = {"SWIGLU_OAI", LT_FORMULA_MUL, LT_FORMULA_SIGMOID, LT_FORMULA_SILU_BACK},
+    [GGML_GLU_OP_GEGLU_ERF] = {"GEGLU_ERF", LT_FORMULA_GEGLU_ERF, LT_FORMULA_GELU_ERF, LT_FORMULA_GELU_ERF_BACK},
+    [GGML_GLU_OP_GEGLU_QUICK] = {"GEGLU_QUICK", LT_FORMULA_GEGLU_QUICK, LT_FORMULA_GELU_QUICK,
+                                 LT_FORMULA_GELU_QUICK_BACK},
 };
 
 static const char *glu_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
@@ -50,8 +51,7 @@ static void lower_glu(struct lt_plan *plan, const struct ggml_tensor *node) {
     const struct lt_view value = part_view(node, 1);
     struct lt_step step = {.kind = LT_STEP_MAP, .dst = lt_view_of(node), .src = {part_view(node, 0)}};
     if (node->op_params[KIND] != GGML_GLU_OP_SWIGLU_OAI) {
-        step.program = (struct lt_program){
-            2, {{.formula = gates[node->op_params[KIND]].activation}, {.formula = LT_FORMULA_MUL, .operand = value}}};
+        step.program = (struct lt_program){1, {{.formula = gates[node->op_params[KIND]].whole, .operand = value}}};
         lt_plan_add(plan, &step);
         return;
     }

@@ -52,6 +52,9 @@ enum lt_step_trait {
 //          in CONV. src[0] is F32 with contiguous rows.
 // RESAMPLE element i of dst along the axis ints[0] is a weighted sum of a run of src[0]'s, which is F32. Row i of
 //          src[1] holds the run's start, as I32, and then the weights, as F32. One of 0 hides whatever it meets.
+// SORT     each row of dst holds the first of the I32 indices that sort that row of src[0], which is F32 with
+// contiguous
+//          rows: descending if ints[0] is 1, and equal keys in their order.
 // INDEXED  runs the lt_indexed ints[0] of math/indexed_list.h.
 // CUSTOM   calls the client's function, of the node whose address `ints` holds. Only the CPU has it.
 #define LT_STEP_KINDS(X)                                  \
@@ -72,6 +75,7 @@ enum lt_step_trait {
     X(DEPTHWISE, depthwise, LT_STEP_HAS_PROGRAM)          \
     X(FOLD, fold, LT_STEP_HAS_PROGRAM)                    \
     X(RESAMPLE, resample, 0)                              \
+    X(SORT, sort, 0)                                      \
     X(INDEXED, indexed, 0)                                \
     X(CUSTOM, custom, 0)                                  \
     X(UPDATE, update, 0)                                  \

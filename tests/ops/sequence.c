@@ -105,6 +105,20 @@ static void sorting_is_stable(void **state) {
     assert_computes(test, ggml_top_k(test->ctx, ggml_reshape_2d(test->ctx, row, 3, 2), 2), 0, 2, 0, 1, 0);
 }
 
+// Rising keys displace every candidate, and BF16 has many equal ones.
+static void top_k_of_long_rows(void **state) {
+    struct test *test = *state;
+    for (int round = 0; round < (test_is_quick() ? 3 : 24); round++, test_clear(test)) {
+        const int64_t length = test_pick(test, 1, 900);
+        struct ggml_tensor *keys = round % 3 == 2
+                                       ? ggml_arange(test->ctx, 0, (float)length, 1)
+                                       : test_tensor(test, round % 3 ? GGML_TYPE_BF16 : GGML_TYPE_F32, length, 2, 1, 1);
+        assert_matches_reference(
+            test, ggml_top_k(test->ctx, keys, (int)test_pick(test, 1, 1 + length / (round % 2 ? 4 : 50))), 0);
+        assert_true(test_kernel_runs(test, "sort") > 0);
+    }
+}
+
 static struct ggml_tensor *diagonal(struct test *test) {
     return ggml_diag(test->ctx, ggml_dup_inplace(test->ctx, test_param(test, test_pick(test, 1, 20), 1, 2, 3)));
 }
@@ -140,8 +154,8 @@ static void misfits_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(rotary_positions),  TEST(timestep_embeddings), TEST(gated_units),         TEST(experts),
-        TEST(sorting_is_stable), TEST(diagonal_matrices),   TEST(misfits_are_refused),
+        TEST(rotary_positions),  TEST(timestep_embeddings), TEST(gated_units),       TEST(experts),
+        TEST(sorting_is_stable), TEST(top_k_of_long_rows),  TEST(diagonal_matrices), TEST(misfits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

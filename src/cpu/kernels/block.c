@@ -154,6 +154,10 @@ LT_INLINE void store_element(enum ggml_type type, char *to, float value) {
 
 // Fills each row with one value. Where rows have no gaps, whole vectors may run into the next.
 LT_INLINE void spread_columns(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
+    if (from.type == GGML_TYPE_F32 && from.stride == FLOAT_SIZE && columns <= 4 &&
+        transpose_narrow(lt_block_of_floats(to, pitch), from, rows, columns)) {
+        return;
+    }
     const int64_t roomy_rows = pitch == columns ? rows - lt_div_up(LT_LANES, columns) : 0;
     for (int64_t row = 0; row < rows; row++) {
         const vf value = v_set(load_element(from.type, from.data + row * from.stride));
