@@ -129,7 +129,7 @@ LT_INLINE void sum_band(vf *sums, float *dst, const float *src, int64_t pitch, i
 
 static void sum_columns(float *dst, const float *src, int64_t pitch, int64_t rows, int64_t width, float scale) {
     if (width < LT_LANES) {
-        vf sum; // stays in a register
+        vf sum = v_set(0); // stays in a register
         sum_band(&sum, dst, src, pitch, rows, width, scale);
     } else {
         vf sums[LT_MAX_SUMMED_COLUMNS / LT_LANES];
