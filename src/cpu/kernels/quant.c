@@ -75,14 +75,15 @@ LT_INLINE vf add_group(bool has_offset, vf sum, vi dot, vf scale, vf offset, con
     return v_fma(vi_real(dot), scale * run->scale, sum);
 }
 
-LT_INLINE void fetch_block(const struct lt_layout layout, const struct lt_quant_rows *rows, int64_t index,
-                           struct block_words *block) {
+// One group's share of a block's prefetches. All at once, they would wait for each other and hold up the arithmetic.
+LT_INLINE void prefetch_share(const struct lt_layout layout, const struct lt_quant_rows *rows, int64_t index, int g) {
     const int64_t bytes = (int64_t)layout.bytes * LT_LANES;
-#pragma GCC unroll 64
-    for (int64_t line = 0; line < bytes; line += LT_CACHE_LINE) {
-        __builtin_prefetch(rows->upcoming + index * bytes + line, 0, 2);
+    const int64_t lines = lt_div_up(bytes, LT_CACHE_LINE);
+    const int n_groups = layout.elements / layout.group;
+    LT_UNROLL
+    for (int64_t line = g * lines / n_groups; line < (g + 1) * lines / n_groups; line++) {
+        __builtin_prefetch(rows->upcoming + index * bytes + line * LT_CACHE_LINE, 0, 2);
     }
-    load_block(layout, rows->data + index * layout.bytes, rows->stride, block);
 }
 
 LT_INLINE void stream_as(const struct lt_layout layout, const struct lt_quant_rows rows,
@@ -93,9 +94,10 @@ LT_INLINE void stream_as(const struct lt_layout layout, const struct lt_quant_ro
     vf sum = v_set(0);
     for (int64_t index = 0; index < rows.depth / layout.elements; index++, runs += layout.elements / LT_RUN) {
         struct block_words block;
-        fetch_block(layout, &rows, index, &block);
+        load_block(layout, rows.data + index * layout.bytes, rows.stride, &block);
         LT_UNROLL
         for (int g = 0; g < layout.elements / layout.group; g++) {
+            prefetch_share(layout, &rows, index, g);
             const int first = g * layout.group;
             const struct lt_byte_run *run = &runs[first / LT_RUN];
             vi dot = {0};
@@ -114,13 +116,14 @@ LT_INLINE void unpack_as(const struct lt_layout layout, const struct lt_quant_ro
     const int n_groups = layout.elements / layout.group;
     for (int64_t index = 0; index < rows.depth / layout.elements; index++) {
         struct block_words block;
-        fetch_block(layout, &rows, index, &block);
-#pragma GCC unroll 64
-        for (int k = 0; k < layout.elements; k += 4) {
-            panel->codes[index * (layout.elements / 4) + k / 4][v] = lt_code_quad(layout, &block, k);
-        }
+        load_block(layout, rows.data + index * layout.bytes, rows.stride, &block);
         LT_UNROLL
         for (int g = 0; g < n_groups; g++) {
+            prefetch_share(layout, &rows, index, g);
+            LT_UNROLL
+            for (int k = g * layout.group; k < (g + 1) * layout.group; k += 4) {
+                panel->codes[index * (layout.elements / 4) + k / 4][v] = lt_code_quad(layout, &block, k);
+            }
             panel->scales[index * n_groups + g][v] = lt_group_scale(layout, &block, g);
             if (layout.offset_at != LT_NO_OFFSET) {
                 panel->offsets[index * n_groups + g][v] = lt_group_offset(layout, &block, g);

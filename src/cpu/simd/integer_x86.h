@@ -17,9 +17,9 @@ LT_INLINE __m128i vi_load_piece(const char *bytes) {
 // From every fourth row.
 LT_INLINE __m512i vi_load_pieces(const char *rows, int64_t stride) {
     __m512i pieces = _mm512_castsi128_si512(vi_load_piece(rows));
-    pieces = _mm512_mask_broadcast_i32x4(pieces, 0x00f0, vi_load_piece(rows + 4 * stride));
-    pieces = _mm512_mask_broadcast_i32x4(pieces, 0x0f00, vi_load_piece(rows + 8 * stride));
-    return _mm512_mask_broadcast_i32x4(pieces, 0xf000, vi_load_piece(rows + 12 * stride));
+    pieces = _mm512_inserti32x4(pieces, vi_load_piece(rows + 4 * stride), 1);
+    pieces = _mm512_inserti32x4(pieces, vi_load_piece(rows + 8 * stride), 2);
+    return _mm512_inserti32x4(pieces, vi_load_piece(rows + 12 * stride), 3);
 }
 
 LT_INLINE vf vi_half(vi a) {
