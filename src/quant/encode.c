@@ -160,7 +160,7 @@ static void weigh(const float *importance, int count, float *weights) {
         greatest = importance[k] > greatest ? importance[k] : greatest;
     }
     for (int k = 0; k < count; k++) {
-        weights[k] = greatest > 0 ? fmaxf(importance[k] / greatest, 1e-6F) : 1;
+        weights[k] = importance && greatest > 0 ? fmaxf(importance[k] / greatest, 1e-6F) : 1;
     }
 }
 

@@ -38,11 +38,52 @@ static void ignore_three(struct ggml_tensor *dst, const struct ggml_tensor *a, c
     case GGML_OP_##CODE:  \
         return __VA_ARGS__;
 
+static struct ggml_tensor *sample_of_layers(struct ggml_context *c, enum ggml_op op, enum ggml_type type) {
+    struct ggml_tensor *a = MAIN(SIDE, 3);
+    struct ggml_tensor *b = FLOATS(SIDE, 3);
+    int64_t image[] = {SIDE, 3, 1, 1};
+    // clang-format off
+    switch (op) {
+    SAMPLE(MUL_MAT, ggml_mul_mat(c, a, b))
+    SAMPLE(MUL_MAT_ID, ggml_mul_mat_id(c, a, FLOATS(SIDE), INDICES(1)))
+    SAMPLE(OUT_PROD, ggml_out_prod(c, a, b))
+    SAMPLE(FLASH_ATTN_EXT, ggml_flash_attn_ext(c, b, a, a, NULL, 1, 0, 0))
+    SAMPLE(ROPE, ggml_rope(c, a, INDICES(1), 4, GGML_ROPE_TYPE_NEOX))
+    SAMPLE(ROPE_BACK, ggml_rope_ext_back(c, a, INDICES(1), NULL, 4, GGML_ROPE_TYPE_NEOX, 0, 1e4F, 1, 0, 1, 0, 0))
+    SAMPLE(TIMESTEP_EMBEDDING, ggml_timestep_embedding(c, MAIN(SIDE), 8, 100))
+    SAMPLE(GET_REL_POS, ggml_get_rel_pos(c, a, 2, 2))
+    SAMPLE(ADD_REL_POS, ggml_add_rel_pos(c, MAIN(SIDE, 4), FLOATS(16, 2, 2), FLOATS(16, 2, 2)))
+    SAMPLE(CONV_2D, ggml_conv_2d(c, a, b, 1, 1, 0, 0, 1, 1))
+    SAMPLE(CONV_2D_DW, ggml_conv_2d_dw(c, a, b, 1, 1, 0, 0, 1, 1))
+    SAMPLE(CONV_3D, ggml_conv_3d_direct(c, a, b, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1))
+    SAMPLE(CONV_TRANSPOSE_1D, ggml_conv_transpose_1d(c, a, FLOATS(4), 1, 0, 1))
+    SAMPLE(CONV_TRANSPOSE_2D, ggml_conv_transpose_2d_p0(c, a, b, 1))
+    SAMPLE(SSM_CONV, ggml_ssm_conv(c, a, b))
+    SAMPLE(IM2COL, ggml_im2col(c, b, a, 1, 1, 0, 0, 1, 1, true, GGML_TYPE_F32))
+    SAMPLE(IM2COL_BACK, ggml_im2col_back(c, MAIN(3L * SIDE), b, image, 1, 1, 0, 0, 1, 1, true))
+    SAMPLE(IM2COL_3D, ggml_im2col_3d(c, b, a, 1, 1, 1, 1, 0, 0, 0, 1, 1, 1, GGML_TYPE_F32))
+    SAMPLE(POOL_1D, ggml_pool_1d(c, a, GGML_OP_POOL_MAX, 2, 2, 0))
+    SAMPLE(POOL_2D, ggml_pool_2d(c, a, GGML_OP_POOL_MAX, 1, 1, 1, 1, 0, 0))
+    SAMPLE(POOL_2D_BACK, ggml_pool_2d_back(c, a, b, GGML_OP_POOL_MAX, 1, 1, 1, 1, 0, 0))
+    SAMPLE(UPSCALE, ggml_upscale(c, a, 2, GGML_SCALE_MODE_BILINEAR))
+    SAMPLE(CROSS_ENTROPY_LOSS, ggml_cross_entropy_loss(c, a, b))
+    SAMPLE(CROSS_ENTROPY_LOSS_BACK, ggml_cross_entropy_loss_back(c, FLOATS(1), a, b))
+    SAMPLE(OPT_STEP_ADAMW, (ggml_set_param(a), ggml_opt_step_adamw(c, a, b, FLOATS(SIDE, 3), FLOATS(SIDE, 3), FLOATS(7))))
+    SAMPLE(OPT_STEP_SGD, (ggml_set_param(a), ggml_opt_step_sgd(c, a, b, FLOATS(2))))
+    SAMPLE(MAP_CUSTOM1, ggml_map_custom1(c, a, ignore_one, 1, NULL))
+    SAMPLE(MAP_CUSTOM2, ggml_map_custom2(c, a, b, ignore_two, 1, NULL))
+    SAMPLE(MAP_CUSTOM3, ggml_map_custom3(c, a, b, b, ignore_three, 1, NULL))
+    SAMPLE(CUSTOM, ggml_custom_inplace(c, a, &b, 1, do_nothing, 1, NULL))
+    default:
+        return NULL;
+    }
+    // clang-format on
+}
+
 // A node whose main operand has the type. The table says which operand that is.
 static struct ggml_tensor *sample(struct ggml_context *c, enum ggml_op op, enum ggml_type type) {
     struct ggml_tensor *a = MAIN(SIDE, 3);
     struct ggml_tensor *b = FLOATS(SIDE, 3);
-    int64_t image[] = {SIDE, 3, 1, 1};
     // clang-format off
     switch (op) {
     SAMPLE(NONE, a)
@@ -101,38 +142,8 @@ static struct ggml_tensor *sample(struct ggml_context *c, enum ggml_op op, enum 
     SAMPLE(GROUP_NORM, ggml_group_norm(c, a, 1, 1e-5F))
     SAMPLE(SOFT_MAX, ggml_soft_max(c, a))
     SAMPLE(SOFT_MAX_BACK, ggml_soft_max_ext_back(c, a, b, 1, 0))
-    SAMPLE(MUL_MAT, ggml_mul_mat(c, a, b))
-    SAMPLE(MUL_MAT_ID, ggml_mul_mat_id(c, a, FLOATS(SIDE), INDICES(1)))
-    SAMPLE(OUT_PROD, ggml_out_prod(c, a, b))
-    SAMPLE(FLASH_ATTN_EXT, ggml_flash_attn_ext(c, b, a, a, NULL, 1, 0, 0))
-    SAMPLE(ROPE, ggml_rope(c, a, INDICES(1), 4, GGML_ROPE_TYPE_NEOX))
-    SAMPLE(ROPE_BACK, ggml_rope_ext_back(c, a, INDICES(1), NULL, 4, GGML_ROPE_TYPE_NEOX, 0, 1e4F, 1, 0, 1, 0, 0))
-    SAMPLE(TIMESTEP_EMBEDDING, ggml_timestep_embedding(c, MAIN(SIDE), 8, 100))
-    SAMPLE(GET_REL_POS, ggml_get_rel_pos(c, a, 2, 2))
-    SAMPLE(ADD_REL_POS, ggml_add_rel_pos(c, MAIN(SIDE, 4), FLOATS(16, 2, 2), FLOATS(16, 2, 2)))
-    SAMPLE(CONV_2D, ggml_conv_2d(c, a, b, 1, 1, 0, 0, 1, 1))
-    SAMPLE(CONV_2D_DW, ggml_conv_2d_dw(c, a, b, 1, 1, 0, 0, 1, 1))
-    SAMPLE(CONV_3D, ggml_conv_3d_direct(c, a, b, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1))
-    SAMPLE(CONV_TRANSPOSE_1D, ggml_conv_transpose_1d(c, a, FLOATS(4), 1, 0, 1))
-    SAMPLE(CONV_TRANSPOSE_2D, ggml_conv_transpose_2d_p0(c, a, b, 1))
-    SAMPLE(SSM_CONV, ggml_ssm_conv(c, a, b))
-    SAMPLE(IM2COL, ggml_im2col(c, b, a, 1, 1, 0, 0, 1, 1, true, GGML_TYPE_F32))
-    SAMPLE(IM2COL_BACK, ggml_im2col_back(c, MAIN(3L * SIDE), b, image, 1, 1, 0, 0, 1, 1, true))
-    SAMPLE(IM2COL_3D, ggml_im2col_3d(c, b, a, 1, 1, 1, 1, 0, 0, 0, 1, 1, 1, GGML_TYPE_F32))
-    SAMPLE(POOL_1D, ggml_pool_1d(c, a, GGML_OP_POOL_MAX, 2, 2, 0))
-    SAMPLE(POOL_2D, ggml_pool_2d(c, a, GGML_OP_POOL_MAX, 1, 1, 1, 1, 0, 0))
-    SAMPLE(POOL_2D_BACK, ggml_pool_2d_back(c, a, b, GGML_OP_POOL_MAX, 1, 1, 1, 1, 0, 0))
-    SAMPLE(UPSCALE, ggml_upscale(c, a, 2, GGML_SCALE_MODE_BILINEAR))
-    SAMPLE(CROSS_ENTROPY_LOSS, ggml_cross_entropy_loss(c, a, b))
-    SAMPLE(CROSS_ENTROPY_LOSS_BACK, ggml_cross_entropy_loss_back(c, FLOATS(1), a, b))
-    SAMPLE(OPT_STEP_ADAMW, (ggml_set_param(a), ggml_opt_step_adamw(c, a, b, FLOATS(SIDE, 3), FLOATS(SIDE, 3), FLOATS(7))))
-    SAMPLE(OPT_STEP_SGD, (ggml_set_param(a), ggml_opt_step_sgd(c, a, b, FLOATS(2))))
-    SAMPLE(MAP_CUSTOM1, ggml_map_custom1(c, a, ignore_one, 1, NULL))
-    SAMPLE(MAP_CUSTOM2, ggml_map_custom2(c, a, b, ignore_two, 1, NULL))
-    SAMPLE(MAP_CUSTOM3, ggml_map_custom3(c, a, b, b, ignore_three, 1, NULL))
-    SAMPLE(CUSTOM, ggml_custom_inplace(c, a, &b, 1, do_nothing, 1, NULL))
     default:
-        return NULL;
+        return sample_of_layers(c, op, type);
     }
     // clang-format on
 }
