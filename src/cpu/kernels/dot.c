@@ -11,10 +11,11 @@ struct group {
     const char *streams[STREAMS];
     const float *held;
     int64_t held_pitch;
-    uintptr_t prefetch; // from each stream to the one that follows it in the next group
+    // From each stream's start to what is prefetched of the next group. That goes on evenly through all the passes.
+    uintptr_t prefetch, prefetch_step;
 };
 
-LT_INLINE void step(const struct group *group, int64_t k, int64_t n, enum ggml_type type, int n_held,
+LT_INLINE void step(struct group *group, int64_t k, int64_t n, enum ggml_type type, int n_held,
                     vf sums[MAX_HELD][STREAMS]) {
     const int64_t offset = k * (type == GGML_TYPE_F32 ? 4 : 2);
     vf streamed[STREAMS];
@@ -22,10 +23,11 @@ LT_INLINE void step(const struct group *group, int64_t k, int64_t n, enum ggml_t
     for (int i = 0; i < STREAMS; i++) {
         streamed[i] = v_in_register(v_load_as(type, group->streams[i] + offset, n));
         if (LT_LANES > 4) {
-            __builtin_prefetch((const void *)((uintptr_t)group->streams[i] + (uintptr_t)offset + group->prefetch), 0,
-                               2); // NOLINT(performance-no-int-to-ptr): may run past its array
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): may run past its array
+            __builtin_prefetch((const void *)((uintptr_t)group->streams[i] + group->prefetch), 0, 2);
         }
     }
+    group->prefetch += group->prefetch_step;
     LT_UNROLL
     for (int j = 0; j < n_held; j++) {
         const vf held = v_load_as(GGML_TYPE_F32, group->held + j * group->held_pitch + k, n);
@@ -36,7 +38,7 @@ LT_INLINE void step(const struct group *group, int64_t k, int64_t n, enum ggml_t
     }
 }
 
-LT_INLINE void multiply_group(const struct group *group, int64_t depth, enum ggml_type type, int n_held,
+LT_INLINE void multiply_group(struct group *group, int64_t depth, enum ggml_type type, int n_held,
                               double totals[MAX_HELD][STREAMS]) {
     for (int64_t k = 0; k < depth;) {
         vf sums[MAX_HELD][STREAMS] = {0};
@@ -61,7 +63,10 @@ LT_INLINE void multiply_group(const struct group *group, int64_t depth, enum ggm
 LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type) {
     const int64_t held_per_pass = lt_even_block(dots->n_held, MAX_HELD, 1);
     for (int64_t first = 0; first < dots->n_streamed; first += STREAMS) {
-        struct group group = {.held_pitch = dots->held_pitch, .prefetch = (uintptr_t)(STREAMS * dots->streamed.stride)};
+        struct group group = {.held_pitch = dots->held_pitch,
+                              .prefetch = (uintptr_t)(STREAMS * dots->streamed.stride),
+                              .prefetch_step = (uintptr_t)lt_div_up(LT_LANES * dots->streamed.step,
+                                                                    lt_div_up(dots->n_held, held_per_pass))};
         const int64_t count = lt_min(STREAMS, dots->n_streamed - first);
         for (int i = 0; i < STREAMS; i++) {
             group.streams[i] = lt_block_at(dots->streamed, first + lt_min(i, count - 1), 0).data;
@@ -76,7 +81,8 @@ LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type) {
     }
             CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) for (int64_t j = 0; j < n_held; j++) {
                 for (int64_t i = 0; i < count; i++) {
-                    dots->out[(held + j) * dots->out_pitch + first + i] = (float)totals[j][i];
+                    float *out = &dots->out[(held + j) * dots->out_pitch + first + i];
+                    *out = (float)(dots->adds ? totals[j][i] + *out : totals[j][i]);
                 }
             }
         }

@@ -11,6 +11,7 @@ struct lt_dots {
     int64_t n_streamed, n_held, depth;
     float *out;
     int64_t out_pitch;
+    bool adds; // to what is in `out`
 };
 
 struct lt_dot_kernels {
