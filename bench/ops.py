@@ -25,7 +25,7 @@ Row = dict[str, Any]
 
 def run_program(command: list[str], args: argparse.Namespace) -> dict[str, Row]:
     options = ["--json", "--device", args.device, "--threads", str(args.threads), "--seconds", str(args.seconds)]
-    options += ["--weights", args.weights] + ["--chain"] * args.chain
+    options += ["--weights", args.weights] + ["--chain"] * args.chain + ["--unmarked"] * args.first
     printed = subprocess.run(command + options + args.problems, stdout=subprocess.PIPE, text=True, check=True).stdout
     return {row["problem"]: row for row in json.loads(printed)}
 
@@ -78,7 +78,7 @@ def measure(args: argparse.Namespace) -> list[Row]:
     for _ in range(args.rounds):
         for problem, row in run_program([args.lathe, "bench"], args).items():
             rows.setdefault(problem, {**row, "ms": {}, "error": {}})
-            note(problem, "lathe", row["ms"], row["error"])
+            note(problem, "lathe", row["first_ms" if args.first else "ms"], row["error"])
         for problem, row in rows.items():
             note(problem, "pytorch", time_torch(row, args))
         for problem, row in rows.items():
@@ -114,6 +114,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--weights", default="f32", help="on a GPU, PyTorch runs wholly in half for any other type")
     parser.add_argument("--chain", action="store_true", help="as for `lathe bench`")
+    parser.add_argument("--first", action="store_true", help="set Lathe's first call against the peers' warm ones")
     parser.add_argument("--seconds", type=float, default=0.15, help="for each problem and contender")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--sort", action="store_true", help="put the smallest lead over PyTorch first")
