@@ -12,6 +12,8 @@
 
 // Longer than the gaps between the steps of a graph, and far shorter than a time slice.
 #define SPIN_NS 200000
+// From here on, a thread with work to do may have the core.
+#define YIELD_NS 5000
 #define SPINS_PER_CLOCK_CHECK 64
 
 // The gate holds the number of workers inside a job, whether more may enter, and above that the job's number.
@@ -66,15 +68,18 @@ static bool has_news(struct lt_pool *pool, uint64_t last_job) {
 }
 
 static void await_news(struct lt_pool *pool, uint64_t last_job) {
-    const int64_t deadline = lt_now_ns() + SPIN_NS;
-    do {
+    const int64_t start = lt_now_ns();
+    for (int64_t waited = 0; waited < SPIN_NS; waited = lt_now_ns() - start) {
         for (int i = 0; i < SPINS_PER_CLOCK_CHECK; i++) {
             if (has_news(pool, last_job)) {
                 return;
             }
             relax();
         }
-    } while (lt_now_ns() < deadline);
+        if (waited > YIELD_NS) {
+            sched_yield();
+        }
+    }
 
     pthread_mutex_lock(&pool->lock);
     atomic_fetch_add(&pool->sleepers, 1);
