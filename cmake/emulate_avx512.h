@@ -70,6 +70,13 @@ static inline __m512 lt_shuffle_f32x4(__m512 a, __m512 b, int order) {
         .ps;
 }
 
+// SIMDe's own mistakes _MM_FROUND_NO_EXC for part of the direction.
+#undef _mm512_roundscale_ps
+#define _mm512_roundscale_ps(value, rounding)                                                                 \
+    ((union lt_lanes){.ps_halves = {_mm256_round_ps((union lt_lanes){.ps = (value)}.ps_halves[0], rounding),  \
+                                    _mm256_round_ps((union lt_lanes){.ps = (value)}.ps_halves[1], rounding)}} \
+         .ps)
+
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_cvtepu16_epi32
