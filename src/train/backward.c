@@ -8,7 +8,7 @@
 struct pass {
     struct ggml_context *ctx;
     struct ggml_cgraph *graph;
-    struct lt_tensor_set varying; // the parameters, and the float results that depend on them
+    struct lt_tensor_set varying; // the float parameters, and the float results that depend on them
 };
 
 static bool has_flag(const struct ggml_tensor *tensor, enum ggml_tensor_flag flag) {
@@ -29,8 +29,8 @@ static void flag_if(struct ggml_tensor *tensor, enum ggml_tensor_flag flag, bool
 }
 
 void ggml_set_param(struct ggml_tensor *tensor) {
-    flag_if(tensor, GGML_TENSOR_FLAG_PARAM, tensor && tensor->op == GGML_OP_NONE && lt_is_float_type(tensor->type),
-            "ggml_set_param: a parameter is a float tensor that no op computes");
+    flag_if(tensor, GGML_TENSOR_FLAG_PARAM, tensor && tensor->op == GGML_OP_NONE,
+            "ggml_set_param: a parameter is a tensor that no op computes");
 }
 
 void ggml_set_loss(struct ggml_tensor *tensor) {
@@ -62,6 +62,11 @@ static bool can_differentiate(const struct ggml_cgraph *graph) {
         if (lt_has_mark(graph->nodes[i], LT_MARK_FAILED)) {
             return false; // its builder said why
         }
+        if (has_flag(graph->nodes[i], GGML_TENSOR_FLAG_PARAM) && ggml_is_quantized(graph->nodes[i]->type)) {
+            char text[LT_DESCRIPTION_SIZE];
+            return lt_fail("ggml_build_backward_expand: the parameter %s is quantized, and so cannot be trained",
+                           lt_describe(graph->nodes[i], text));
+        }
         flags |= graph->nodes[i]->flags;
     }
     if (!(flags & GGML_TENSOR_FLAG_PARAM)) {
@@ -86,8 +91,8 @@ static void start(struct pass *pass, struct ggml_tensor **accumulators) {
         struct ggml_tensor *node = pass->graph->nodes[i];
         const bool is_loss = has_flag(node, GGML_TENSOR_FLAG_LOSS);
         struct lt_gradient gradient = {0};
-        if (is_loss || has_flag(node, GGML_TENSOR_FLAG_PARAM) ||
-            (lt_is_float_type(node->type) && any_source_varies(pass, node))) {
+        if (is_loss || (lt_is_float_type(node->type) &&
+                        (has_flag(node, GGML_TENSOR_FLAG_PARAM) || any_source_varies(pass, node)))) {
             lt_tensor_set_insert(&pass->varying, node);
             gradient.accumulator = accumulators ? accumulators[i] : NULL;
         }

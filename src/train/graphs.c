@@ -44,6 +44,10 @@ static void add_loss(struct ggml_opt_context *opt) {
     }
 }
 
+static bool is_trainable(const struct ggml_tensor *node) {
+    return (node->flags & GGML_TENSOR_FLAG_PARAM) && lt_is_float_type(node->type);
+}
+
 struct lt_parameter *lt_opt_find_parameter(const struct ggml_opt_context *opt, const struct ggml_tensor *tensor) {
     for (size_t i = 0; i < opt->n_parameters; i++) {
         if (opt->parameters[i].value == tensor) {
@@ -113,7 +117,7 @@ static bool build_gradients(struct ggml_opt_context *opt) {
     }
     for (int i = 0; i < forward->n_nodes; i++) {
         const struct ggml_tensor *node = forward->nodes[i];
-        if (node->flags & GGML_TENSOR_FLAG_PARAM) {
+        if (is_trainable(node)) {
             accumulators[i] = lt_opt_find_parameter(opt, node)->accumulator;
         } else if (node->flags & GGML_TENSOR_FLAG_LOSS) {
             accumulators[i] = opt->loss_seed;
@@ -151,7 +155,7 @@ bool lt_opt_build(struct ggml_opt_context *opt, enum lt_phase last) {
     bool ok = graph_is_sound(forward);
     for (int i = 0; ok && i < forward->n_nodes; i++) {
         struct ggml_tensor *node = forward->nodes[i];
-        if ((node->flags & GGML_TENSOR_FLAG_PARAM) && !lt_opt_find_parameter(opt, node)) {
+        if (is_trainable(node) && !lt_opt_find_parameter(opt, node)) {
             ok = add_parameter(opt, node);
         }
     }

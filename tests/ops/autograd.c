@@ -228,6 +228,24 @@ static void accumulators_add_up_until_a_reset(void **state) {
     }
 }
 
+static void only_float_parameters_have_gradients(void **state) {
+    struct test *test = *state;
+    struct ggml_context *ctx = test->ctx;
+    struct ggml_tensor *table = plain_param(test, 1, 32, 2);
+    struct ggml_tensor *indices = test_fill(test_tensor(test, GGML_TYPE_I32, 3, 1, 1, 1), 1);
+    ggml_set_param(indices);
+    struct ggml_tensor *rows = ggml_get_rows(ctx, table, indices);
+    assert_int_equal(test_backward(test, ggml_sum(ctx, rows)), GGML_STATUS_SUCCESS);
+    assert_null(ggml_graph_get_grad(test->graph, indices));
+    test_clear(test);
+    struct ggml_tensor *blocks = test_tensor(test, GGML_TYPE_Q8_0, 32, 2, 1, 1);
+    ggml_set_param(blocks);
+    struct ggml_tensor *loss = ggml_sum(test->ctx, ggml_mul_mat(test->ctx, blocks, plain_param(test, 0, 32, 1)));
+    assert_computes(test, loss, 0, 0);
+    assert_int_equal(test_backward(test, loss), GGML_STATUS_FAILED);
+    assert_last_error("quantized");
+}
+
 static void what_cannot_be_differentiated_fails_the_graph(void **state) {
     struct test *test = *state;
     assert_int_equal(test_backward(test, ggml_sum(test->ctx, test_tensor(test, GGML_TYPE_F32, 2, 1, 1, 1))),
@@ -259,6 +277,7 @@ int main(void) {
         TEST(batch_normalisation_differentiates_its_statistics),
         TEST(gradients_pass_through_half_precision),
         TEST(accumulators_add_up_until_a_reset),
+        TEST(only_float_parameters_have_gradients),
         TEST(what_cannot_be_differentiated_fails_the_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
