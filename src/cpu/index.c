@@ -45,7 +45,7 @@ struct lt_kernel *lt_cpu_gather(struct lt_cpu *cpu, const struct lt_step *step) 
     return &kernel;
 }
 
-// Each row of the table belongs to one task, which adds to it in the order of the indices.
+// A task has a run of the table's rows, as its thread had when it cleared them, and adds in the order of the indices.
 static void scatter_task(void *argument, int64_t task, int worker) {
     (void)worker;
     const struct job *job = argument;
@@ -53,17 +53,15 @@ static void scatter_task(void *argument, int64_t task, int worker) {
     const int64_t matrix = task / job->n_owners, owner = task % job->n_owners;
     const int64_t at[GGML_MAX_DIMS] = {0, 0, matrix % rows->ne[2], matrix / rows->ne[2]};
     const struct lt_indexed_rows all = indexed_rows(&job->step->dst, rows, &job->step->src[1], at, rows->ne[1]);
-    LT_KERNELS(lt_index_kernels)->scatter(&all, owner, job->n_owners);
+    LT_KERNELS(lt_index_kernels)
+        ->scatter(&all, all.table_rows * owner / job->n_owners, all.table_rows * (owner + 1) / job->n_owners);
 }
 
 struct lt_kernel *lt_cpu_scatter(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "cpu.scatter"};
     const int64_t *ne = step->src[0].ne;
     const int n_threads = lt_cpu_threads_for(cpu, lt_view_count(&step->src[0]) / 2);
-    struct job job = {.step = step, .n_owners = 1};
-    while (job.n_owners * ne[2] * ne[3] < n_threads) {
-        job.n_owners *= 2;
-    }
+    struct job job = {.step = step, .n_owners = lt_div_up(n_threads, ne[2] * ne[3])};
     lt_cpu_run(cpu, n_threads, job.n_owners * ne[2] * ne[3], scatter_task, &job);
     return &kernel;
 }

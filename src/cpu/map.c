@@ -8,8 +8,11 @@
 #define FEW_ROWS 8
 #define STRETCHED_FLOATS 4096
 
+typedef void mover(const struct lt_step *step, const struct lt_region *region, struct lt_block from);
+
 struct map_job {
     struct lt_step step;
+    mover *move;
     int row_axis;
     int outer_axes[2];
     int64_t task_rows, task_columns;
@@ -17,7 +20,7 @@ struct map_job {
     int64_t planes_per_task, planes;
 };
 
-// For types that the float kernels would alter, or do not know.
+// Also for types that the float kernels would alter, or do not know.
 static void copy_bits(const struct lt_step *step, const struct lt_region *region, struct lt_block from) {
     const struct lt_block to = lt_block_of_view(&step->dst, region->first, region->row_axis, region->column_axis);
     const size_t unit = (size_t)step->dst.unit;
@@ -30,11 +33,23 @@ static void copy_bits(const struct lt_step *step, const struct lt_region *region
     }
 }
 
-static bool moves_bits(const struct lt_step *step) {
+static void copy_transposed(const struct lt_step *step, const struct lt_region *region, struct lt_block from) {
+    const struct lt_block to = lt_block_of_view(&step->dst, region->first, region->column_axis, region->row_axis);
+    LT_KERNELS(lt_block_kernels)
+        ->store(to, (const float *)from.data, from.step / (int64_t)sizeof(float), region->columns, region->rows);
+}
+
+static mover *choose_mover(const struct lt_step *step, int row_axis) {
     const struct lt_view *src = &step->src[0];
+    if (step->program.n_stages > 0 || !src->data) {
+        return lt_cpu_store_results;
+    }
     const bool long_rows = src->nb[0] == src->unit && step->dst.nb[0] == src->unit && src->ne[0] >= 64;
-    return step->program.n_stages == 0 && src->data && src->type == step->dst.type &&
-           (!lt_is_float_type(src->type) || (src->unit == 2 && long_rows));
+    if (src->type == step->dst.type && (!lt_is_float_type(src->type) || (src->unit == 2 && long_rows))) {
+        return copy_bits;
+    }
+    const bool turns = src->type == GGML_TYPE_F32 && src->nb[row_axis] == src->unit && src->nb[0] > src->unit;
+    return turns && !lt_cpu_streams_results(step) ? copy_transposed : lt_cpu_store_results;
 }
 
 static void run_task(void *argument, int64_t task, int worker) {
@@ -54,7 +69,7 @@ static void run_task(void *argument, int64_t task, int worker) {
         region.first[job->outer_axes[1]] = plane / step->dst.ne[job->outer_axes[0]];
         const struct lt_block values =
             step->src[0].data ? lt_block_of_view(&step->src[0], region.first, job->row_axis, 0) : (struct lt_block){0};
-        (moves_bits(step) ? copy_bits : lt_cpu_store_results)(step, &region, values);
+        job->move(step, &region, values);
     }
 }
 
@@ -126,6 +141,7 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
         lt_cpu_run(cpu, n_threads, lt_div_up(ne[3], job.task_rows), enlarge_task, &job);
         return &map;
     }
+    job.move = choose_mover(&job.step, job.row_axis);
     const int64_t rows = ne[job.row_axis];
     job.task_columns =
         lt_min(ne[0], transposes ? lt_max(TRANSPOSED_SIDE, TASK_ELEMENTS / rows / 16 * 16) : TASK_ELEMENTS);

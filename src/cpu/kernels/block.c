@@ -20,16 +20,14 @@ LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_b
         }
         return;
     }
+    const int64_t last = columns - LT_LANES; // overlaps the vector before it
     for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
-        int64_t i = 0;
-        for (; i + LT_LANES <= columns; i += LT_LANES) {
+        for (int64_t i = 0; i < last; i += LT_LANES) {
             v_store_as(to_type, to.data + i * unit_of(to_type),
                        v_load_as(from_type, from.data + i * unit_of(from_type), LT_LANES), LT_LANES);
         }
-        if (i < columns) {
-            v_store_as(to_type, to.data + i * unit_of(to_type),
-                       v_load_as(from_type, from.data + i * unit_of(from_type), columns - i), columns - i);
-        }
+        v_store_as(to_type, to.data + last * unit_of(to_type),
+                   v_load_as(from_type, from.data + last * unit_of(from_type), LT_LANES), LT_LANES);
     }
 }
 

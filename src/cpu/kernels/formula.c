@@ -24,13 +24,16 @@ LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, 
         const float *x = row_of(call.x, row, spread[0]);
         const float *y = row_of(call.y, row, spread[1]);
         float *out = call.out + row * call.out_pitch;
-        int64_t left = call.columns;
-        for (; left >= LT_LANES; left -= LT_LANES, out += LT_LANES, x += x_step, y += y_step) {
-            v_store(out, formula(v_load(x), v_load(y), p, q));
+        // The last vector overlaps the one before, which beats a mask. It is read before `out` may overwrite it.
+        const int64_t last = call.columns - LT_LANES;
+        const int64_t lanes = lt_min(call.columns, LT_LANES), start = lt_max(last, 0);
+        const vf end = formula(v_load_as(GGML_TYPE_F32, x + (x_step ? start : 0), lanes),
+                               v_load_as(GGML_TYPE_F32, y + (y_step ? start : 0), lanes), p, q);
+        for (int64_t i = 0; i < last; i += LT_LANES, x += x_step, y += y_step) {
+
+            v_store(out + i, formula(v_load(x), v_load(y), p, q));
         }
-        if (left > 0) {
-            v_store_n(out, formula(v_load_n(x, left), v_load_n(y, left), p, q), left);
-        }
+        v_store_as(GGML_TYPE_F32, out + start, end, lanes);
     }
 }
 

@@ -4,11 +4,7 @@
 
 #include "cpu/simd/simd.h"
 
-enum {
-    LONG_ROW = 128,
-    SCATTER_BATCH = 256,
-    OWNED_RUN = 16, // short rows that share a cache line have one owner
-};
+enum { LONG_ROW = 128, SCATTER_BATCH = 256 };
 
 LT_INLINE int64_t index_at(const struct lt_indexed_rows *rows, int64_t i) {
     return *(const int32_t *)lt_block_at(rows->indices, i, 0).data;
@@ -38,7 +34,7 @@ static void gather(const struct lt_indexed_rows *arguments) {
     }
 }
 
-static void scatter(const struct lt_indexed_rows *arguments, int64_t owner, int64_t n_owners) {
+static void scatter(const struct lt_indexed_rows *arguments, int64_t first, int64_t end) {
     const struct lt_indexed_rows rows = *arguments;
     for (int64_t batch = 0; batch < rows.count; batch += SCATTER_BATCH) {
         // Chosen without a branch, which no predictor could follow.
@@ -46,9 +42,7 @@ static void scatter(const struct lt_indexed_rows *arguments, int64_t owner, int6
         int64_t n_chosen = 0;
         for (int64_t i = batch; i < lt_min(batch + SCATTER_BATCH, rows.count); i++) {
             chosen[n_chosen] = i;
-            const uint64_t index = (uint64_t)index_at(&rows, i);
-            n_chosen += (index < (uint64_t)rows.table_rows) &
-                        ((index / OWNED_RUN & (uint64_t)(n_owners - 1)) == (uint64_t)owner);
+            n_chosen += (uint64_t)(index_at(&rows, i) - first) < (uint64_t)(end - first);
         }
         for (int64_t j = 0; j < n_chosen; j++) {
             float *to = (float *)lt_block_at(rows.table, index_at(&rows, chosen[j]), 0).data;

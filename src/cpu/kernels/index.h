@@ -12,8 +12,8 @@ struct lt_indexed_rows {
 struct lt_index_kernels {
     // An index outside the table gives NaN.
     void (*gather)(const struct lt_indexed_rows *rows);
-    // Adds, in order, the rows that go to one owner's share of the table. The owners are a power of two.
-    void (*scatter)(const struct lt_indexed_rows *rows, int64_t owner, int64_t n_owners);
+    // Adds, in order, the rows whose index is from `first` to before `end`.
+    void (*scatter)(const struct lt_indexed_rows *rows, int64_t first, int64_t end);
 };
 
 LT_DECLARE_KERNELS(lt_index_kernels);
