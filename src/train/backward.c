@@ -9,6 +9,8 @@ struct pass {
     struct ggml_context *ctx;
     struct ggml_cgraph *graph;
     struct lt_tensor_set varying; // the float parameters, and the float results that depend on them
+    struct ggml_tensor **writers; // the nodes after the one in hand that write into another tensor
+    int n_writers;
 };
 
 static bool has_flag(const struct ggml_tensor *tensor, enum ggml_tensor_flag flag) {
@@ -122,6 +124,28 @@ static bool check_differentiable(const struct ggml_tensor *node) {
     return true;
 }
 
+static bool overwrites(const struct ggml_tensor *writer, const struct ggml_tensor *tensor) {
+    const size_t offset = tensor->view_src ? tensor->view_offs : 0;
+    return writer->view_src == (tensor->view_src ? tensor->view_src : tensor) &&
+           writer->view_offs < offset + ggml_nbytes(tensor) && offset < writer->view_offs + ggml_nbytes(writer);
+}
+
+// The nodes from `first` on make the gradients of `node`, and must find what they read as that node saw it.
+static bool check_intact(const struct pass *pass, const struct ggml_tensor *node, int first) {
+    for (int i = first * GGML_MAX_SRC; pass->n_writers > 0 && i < pass->graph->n_nodes * GGML_MAX_SRC; i++) {
+        const struct ggml_tensor *read = pass->graph->nodes[i / GGML_MAX_SRC]->src[i % GGML_MAX_SRC];
+        for (int k = 0; read && k < pass->n_writers; k++) {
+            if (overwrites(pass->writers[k], read)) {
+                char text[LT_DESCRIPTION_SIZE];
+                return lt_fail(
+                    "ggml_build_backward_expand: the gradient of %s needs %s, which a later %s overwrites in place",
+                    ggml_op_desc(node), lt_describe(read, text), ggml_op_desc(pass->writers[k]));
+            }
+        }
+    }
+    return true;
+}
+
 // Each part joins the graph at once, so that the memory of what it reads is free as early as it can be.
 static bool propagate(struct pass *pass, struct ggml_tensor *node, struct ggml_tensor *grad) {
     if (!any_source_varies(pass, node)) {
@@ -130,6 +154,7 @@ static bool propagate(struct pass *pass, struct ggml_tensor *node, struct ggml_t
     if (!check_differentiable(node)) {
         return false;
     }
+    const int first = pass->graph->n_nodes;
     for (int source = 0; source < GGML_MAX_SRC; source++) {
         struct ggml_tensor *part =
             source_varies(pass, node, source) ? lt_op_of(node->op)->gradient(pass->ctx, node, source, grad) : NULL;
@@ -143,7 +168,7 @@ static bool propagate(struct pass *pass, struct ggml_tensor *node, struct ggml_t
         entry->value = total;
         ggml_build_forward_expand(pass->graph, total);
     }
-    return true;
+    return check_intact(pass, node, first);
 }
 
 // Adds a complete gradient to its accumulator, or leaves a parameter's where the client can read it.
@@ -168,10 +193,12 @@ static void deliver(struct pass *pass, struct ggml_tensor *node, struct lt_gradi
 static bool differentiate(struct ggml_context *ctx, struct ggml_cgraph *graph, struct ggml_tensor **accumulators) {
     const int n_forward = graph->n_nodes;
     void *memory = lt_alloc(1, lt_tensor_set_bytes((size_t)n_forward));
-    if (!memory) {
+    struct ggml_tensor **writers = memory ? lt_alloc((size_t)n_forward, sizeof(struct ggml_tensor *)) : NULL;
+    if (!writers) {
+        lt_free(memory);
         return false;
     }
-    struct pass pass = {ctx, graph, lt_tensor_set_make(memory, (size_t)n_forward)};
+    struct pass pass = {ctx, graph, lt_tensor_set_make(memory, (size_t)n_forward), writers, 0};
     start(&pass, accumulators);
     bool ok = true;
     for (int i = n_forward - 1; ok && i >= 0; i--) {
@@ -180,7 +207,11 @@ static bool differentiate(struct ggml_context *ctx, struct ggml_cgraph *graph, s
         const struct lt_gradient gradient = entry ? *entry : (struct lt_gradient){0};
         ok = !gradient.value || propagate(&pass, node, gradient.value);
         deliver(&pass, node, gradient);
+        if (node->view_src && !lt_op_has(node->op, LT_OP_VIEW)) {
+            writers[pass.n_writers++] = node;
+        }
     }
+    lt_free(writers);
     lt_free(memory);
     return ok;
 }

@@ -260,6 +260,12 @@ static void what_cannot_be_differentiated_fails_the_graph(void **state) {
     struct ggml_tensor *x = plain_param(test, 1, 2, 1);
     assert_int_equal(test_backward(test, ggml_sum(test->ctx, ggml_silu_back(test->ctx, x, x))), GGML_STATUS_FAILED);
     assert_last_error("has no gradient");
+    test_clear(test);
+    struct ggml_tensor *data = test_tensor(test, GGML_TYPE_F32, 2, 1, 1, 1);
+    struct ggml_tensor *product = ggml_mul(test->ctx, plain_param(test, 1, 2, 1), data);
+    struct ggml_tensor *both = ggml_add(test->ctx, product, ggml_scale_inplace(test->ctx, data, 2));
+    assert_int_equal(test_backward(test, ggml_sum(test->ctx, both)), GGML_STATUS_FAILED);
+    assert_last_error("a later SCALE overwrites");
 }
 
 int main(void) {
