@@ -83,7 +83,7 @@ GGML_API struct ggml_tensor *ggml_add_rel_pos_inplace(struct ggml_context *ctx, 
                                                       struct ggml_tensor *pw, struct ggml_tensor *ph);
 
 // Gated units: activation(gate) * value. The gate is the first half of each row of a and the value the second, or the
-// reverse when swapped. The _split forms take the gate from a and the value from b.
+// reverse when swapped; an odd row's last element is ignored. The _split forms take the gate from a, the value from b.
 
 GGML_API const char *ggml_glu_op_name(enum ggml_glu_op op);
 GGML_API enum ggml_glu_op ggml_get_glu_op(const struct ggml_tensor *tensor);

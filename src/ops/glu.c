@@ -31,10 +31,7 @@ static const char *glu_shape(const struct ggml_tensor *node, struct lt_shape *sh
     if (!lt_is_float_type(a->type) || (b && !lt_is_float_type(b->type))) {
         return "the operands must be floats";
     }
-    if (b) {
-        return ggml_are_same_shape(a, b) ? NULL : "the gate and the value must have one shape";
-    }
-    return a->ne[0] % 2 == 0 ? NULL : "a row must have two halves";
+    return !b || ggml_are_same_shape(a, b) ? NULL : "the gate and the value must have one shape";
 }
 
 // Where the gate (part 0) or the value (part 1) starts in the rows of the only source.
@@ -106,7 +103,8 @@ static struct ggml_tensor *glu_gradient(struct ggml_context *ctx, struct ggml_te
     }
     const int first = node->op_params[SWAPPED] != 0;
     struct ggml_tensor *first_half = part_gradient(ctx, node, first, grad);
-    return ggml_concat(ctx, first_half, part_gradient(ctx, node, 1 - first, grad), 0);
+    struct ggml_tensor *both = ggml_concat(ctx, first_half, part_gradient(ctx, node, 1 - first, grad), 0);
+    return node->src[0]->ne[0] % 2 ? ggml_pad(ctx, both, 1, 0, 0, 0) : both;
 }
 
 const struct lt_op lt_op_glu = {.n_sources = 1, .shape = glu_shape, .lower = lower_glu, .gradient = glu_gradient};

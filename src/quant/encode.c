@@ -114,8 +114,40 @@ static struct factors share_factors(const struct lt_layout *layout, const struct
     return factors;
 }
 
+// The least-squares line through the levels that a grid gives to a group.
+LT_INLINE struct lt_grid refined(const struct lt_layout *layout, const struct lt_group *group, struct lt_grid grid) {
+    enum { LANES = 4 };
+    const float inverse = lt_reciprocal(grid.scale);
+    float levels[LT_MAX_GROUP];
+    float residuals[LT_MAX_GROUP];
+#pragma GCC unroll 1
+    for (int k = 0; k < layout->group; k++) {
+        const float position = (group->values[k] - grid.offset) * inverse;
+        levels[k] = lt_nearest_level(position, group->lowest, group->highest);
+        residuals[k] = position - levels[k];
+    }
+    float sums[4][LANES] = {{0}};
+    for (int k = 0; k < layout->group; k += LANES) {
+#pragma GCC unroll 1
+        for (int i = 0; i < LANES; i++) {
+            sums[0][i] += levels[k + i];
+            sums[1][i] += residuals[k + i];
+            sums[2][i] += levels[k + i] * levels[k + i];
+            sums[3][i] += levels[k + i] * residuals[k + i];
+        }
+    }
+    float means[4];
+    for (int s = 0; s < 4; s++) {
+        means[s] = (sums[s][0] + sums[s][1] + sums[s][2] + sums[s][3]) / (float)layout->group;
+    }
+    const float centre = layout->offset_at == LT_NO_OFFSET ? 0 : means[0];
+    const float slope = (means[3] - centre * means[1]) * lt_reciprocal(means[2] - centre * centre);
+    const float shift = layout->offset_at == LT_NO_OFFSET ? 0 : means[1] - slope * centre;
+    return (struct lt_grid){grid.scale + slope * grid.scale, grid.offset + shift * grid.scale};
+}
+
 // Without weights, the extreme values are put on the ends of the grid.
-LT_INLINE struct factors own_factors(const struct lt_layout *layout, const struct lt_group *group) {
+LT_INLINE struct factors own_factors(const struct lt_layout *layout, const struct lt_group *group, bool refining) {
     const bool has_offset = layout->offset_at != LT_NO_OFFSET;
     struct lt_grid grid;
     if (group->weights) {
@@ -124,12 +156,14 @@ LT_INLINE struct factors own_factors(const struct lt_layout *layout, const struc
         const struct lt_extent x = lt_extent_of(group->values, layout->group);
         grid = has_offset ? (struct lt_grid){(x.high - x.low) / group->highest, x.low}
                           : (struct lt_grid){(x.high > -x.low ? x.high : x.low) / group->lowest, 0};
+        grid = refining ? refined(layout, group, grid) : grid;
         grid.scale = x.is_finite ? grid.scale : NAN;
     }
     return (struct factors){rounded_to_half(grid.scale), rounded_to_half(grid.offset), {1}, {1}};
 }
 
-LT_INLINE void encode_block(const struct lt_layout *layout, const float *values, const float *weights, uint8_t *block) {
+LT_INLINE void encode_block(const struct lt_layout *layout, const float *values, const float *weights, bool refining,
+                            uint8_t *block) {
     const int n_groups = layout->elements / layout->group;
     // Other readers of signed bytes negate them, which -128 does not survive.
     const int lowest = layout->zero == 128 ? -127 : -layout->zero;
@@ -139,7 +173,8 @@ LT_INLINE void encode_block(const struct lt_layout *layout, const float *values,
         groups[g] = (struct lt_group){values + first, weights ? weights + first : NULL, layout->group, (float)lowest,
                                       (float)(lt_top_code(layout) - layout->zero)};
     }
-    const struct factors factors = n_groups > 1 ? share_factors(layout, groups, n_groups) : own_factors(layout, groups);
+    const struct factors factors =
+        n_groups > 1 ? share_factors(layout, groups, n_groups) : own_factors(layout, groups, refining);
     memset(block, 0, (size_t)layout->bytes);
     put_half(block + layout->scale_at, factors.scale);
     if (layout->offset_at != LT_NO_OFFSET) {
@@ -164,22 +199,23 @@ static void weigh(const float *importance, int count, float *weights) {
     }
 }
 
-LT_INLINE void encode(const struct lt_layout layout, const float *from, const float *importance, bool searching,
+LT_INLINE void encode(const struct lt_layout layout, const float *from, const float *importance, bool refining,
                       uint8_t *to, int64_t count) {
+    const bool searching = importance || layout.elements > layout.group;
     float weights[LT_MAX_BLOCK];
     for (int64_t first = 0; first + layout.elements <= count; first += layout.elements, to += layout.bytes) {
         if (searching) {
             weigh(importance ? importance + first : NULL, layout.elements, weights);
         }
-        encode_block(&layout, from + first, searching ? weights : NULL, to);
+        encode_block(&layout, from + first, searching ? weights : NULL, refining, to);
     }
 }
 
-#define ENCODE_CASE(TYPE, code, ...)                                                     \
-    case code:                                                                           \
-        encode((struct lt_layout){__VA_ARGS__}, from, importance, searching, to, count); \
+#define ENCODE_CASE(TYPE, code, ...)                                                    \
+    case code:                                                                          \
+        encode((struct lt_layout){__VA_ARGS__}, from, importance, refining, to, count); \
         break;
-static void encode_as(enum ggml_type type, const float *from, const float *importance, bool searching, void *to,
+static void encode_as(enum ggml_type type, const float *from, const float *importance, bool refining, void *to,
                       int64_t count) {
     switch ((int)type) { LT_LAYOUTS(ENCODE_CASE) }
 }
@@ -188,8 +224,8 @@ void lt_encode(enum ggml_type type, const float *from, const float *importance, 
     encode_as(type, from, importance, true, to, count);
 }
 
-#define DEFINE_ENCODER(TYPE, code, elements, bytes, group, ...)                           \
+#define DEFINE_ENCODER(TYPE, ...)                                                         \
     void lt_encode_##TYPE(const float *restrict from, void *restrict to, int64_t count) { \
-        encode_as(GGML_TYPE_##TYPE, from, NULL, (elements) > (group), to, count);         \
+        encode_as(GGML_TYPE_##TYPE, from, NULL, false, to, count);                        \
     }
 LT_LAYOUTS(DEFINE_ENCODER)

@@ -43,9 +43,15 @@ void lt_vk_fold(struct lt_vk_recorder *recorder, const struct lt_step *step) {
 
 void lt_vk_resample(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.resample"};
-    dispatch_elements(
+    const int64_t quads = lt_view_count(&step->dst) / step->dst.ne[0] * lt_div_up(step->dst.ne[0], 4);
+    const int64_t taps = step->src[1].ne[0] - 1;
+    lt_vk_dispatch_step(
         recorder, step,
-        (struct lt_vk_dispatch){.shader = "resample", .kernel = &kernel, .constants = {0, (uint32_t)step->ints[0]}}, 1);
+        &(struct lt_vk_dispatch){.shader = "resample",
+                                 .kernel = &kernel,
+                                 .constants = {0, (uint32_t)step->ints[0], taps <= 4 ? (uint32_t)taps : 0},
+                                 .groups = {lt_div_up(quads, LT_VK_GROUP)},
+                                 .flops = 32.0 * (double)(quads * taps)});
 }
 
 #define KERNEL(NAME, name_, along_x, along_z) {.name = "vulkan.indexed." #name_},

@@ -50,7 +50,6 @@ void lt_vk_routed(struct lt_vk_recorder *recorder, const struct lt_step *step) {
 
 static bool multiply_few(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.matmul.quant_few"};
-    const struct lathe_vulkan_info *info = lt_vk_info(recorder);
     const int64_t *ne = step->dst.ne;
     const int64_t depth = step->src[0].ne[0];
     if (!lt_vk_has_direct_fragments(recorder) || step->precision == GGML_PREC_F32 || ne[1] < 2 ||
@@ -58,16 +57,13 @@ static bool multiply_few(struct lt_vk_recorder *recorder, const struct lt_step *
         return false;
     }
     const int64_t sets = lt_div_up(ne[1], 8) * ne[2] * ne[3];
-    // Fragments share the rounding of the columns, but a small matrix needs all the workgroups it can get.
-    const int64_t fragments = lt_div_up(ne[0], 32) * sets >= 2L * info->cores ? 2 : 1;
     const int64_t subgroups = lt_even_block(lt_div_up(depth, TURN), 8, 1);
-    lt_vk_dispatch_step(
-        recorder, step,
-        &(struct lt_vk_dispatch){.shader = "quant_few_coopmat",
-                                 .kernel = &kernel,
-                                 .constants = {32 * (uint32_t)subgroups, (uint32_t)fragments, depth % TURN == 0},
-                                 .groups = {lt_div_up(ne[0], 16 * fragments), lt_div_up(ne[1], 8), ne[2] * ne[3]},
-                                 .flops = 64.0 * (double)(ne[0] * sets) * (double)depth});
+    lt_vk_dispatch_step(recorder, step,
+                        &(struct lt_vk_dispatch){.shader = "quant_few_coopmat",
+                                                 .kernel = &kernel,
+                                                 .constants = {32 * (uint32_t)subgroups, depth % TURN == 0},
+                                                 .groups = {lt_div_up(ne[0], 16), lt_div_up(ne[1], 8), ne[2] * ne[3]},
+                                                 .flops = 64.0 * (double)(ne[0] * sets) * (double)depth});
     return true;
 }
 

@@ -92,14 +92,6 @@ static void weights_may_exceed_the_range_of_halves(void **state) {
     }
 }
 
-// Enough rows for a large GPU to take them 32 at a time.
-static void a_tall_matrix(void **state) {
-    struct test *test = *state;
-    struct ggml_tensor *a = test_tensor(test, GGML_TYPE_Q5_0, 96, test_is_quick() ? 300 : 9001, 1, 1);
-    assert_matches_reference(test, ggml_mul_mat(test->ctx, a, test_tensor(test, GGML_TYPE_F32, 96, 3, 1, 1)),
-                             BYTE_BOUND);
-}
-
 static void rows_and_copies_decode_exactly(void **state) {
     struct test *test = *state;
     for (size_t i = 0; i < LT_COUNT(types); i += test_is_quick() ? 3 : 1) {
@@ -151,10 +143,13 @@ static void types_without_a_decoder_are_refused_by_name(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(every_type_with_any_number_of_columns),  TEST(batches_strides_and_fused_work),
-        TEST(each_column_keeps_its_own_range),        TEST(rows_and_copies_decode_exactly),
-        TEST(weights_may_exceed_the_range_of_halves), TEST(a_tall_matrix),
-        TEST(copies_quantize_as_the_host_does),       TEST(types_without_a_decoder_are_refused_by_name),
+        TEST(every_type_with_any_number_of_columns),
+        TEST(batches_strides_and_fused_work),
+        TEST(each_column_keeps_its_own_range),
+        TEST(rows_and_copies_decode_exactly),
+        TEST(weights_may_exceed_the_range_of_halves),
+        TEST(copies_quantize_as_the_host_does),
+        TEST(types_without_a_decoder_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

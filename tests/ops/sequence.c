@@ -52,7 +52,7 @@ static void timestep_embeddings(void **state) {
 
 static struct ggml_tensor *gated(struct test *test) {
     const enum ggml_glu_op gate = (enum ggml_glu_op)test_pick(test, 0, GGML_GLU_OP_COUNT - 1);
-    struct ggml_tensor *a = test_fill_random(test, test_param(test, 2 * test_pick(test, 1, 30), 3, 2, 1), -4, 4);
+    struct ggml_tensor *a = test_fill_random(test, test_param(test, test_pick(test, 2, 60), 3, 2, 1), -4, 4);
     if (gate == GGML_GLU_OP_SWIGLU_OAI) {
         return ggml_swiglu_oai(test->ctx, a, test_pick(test, 0, 1) ? test_param(test, a->ne[0], 3, 2, 1) : NULL, 1.7F,
                                0.8F);
@@ -137,7 +137,7 @@ static void misfits_are_refused(void **state) {
         ggml_rope(ctx, a, ids, 4, 1),
         ggml_rope(ctx, a, ids, 4, GGML_ROPE_TYPE_MROPE),
         ggml_timestep_embedding(ctx, a, 8, 100),
-        ggml_swiglu(ctx, a),
+        ggml_swiglu(ctx, ids),
         ggml_glu_split(ctx, a, a, GGML_GLU_OP_COUNT),
         ggml_mul_mat_id(ctx, a, a, ids),
         ggml_add_id(ctx, a, a, ids),

@@ -142,7 +142,7 @@ void reference_glu(const struct ggml_tensor *node, double *const *in, double *ou
     const int64_t half = node->ne[0];
     const int64_t gate = node->op_params[1] ? half : 0;
     for (int64_t i = 0, count = ggml_nelements(node); i < count; i++) {
-        const int64_t first = i + i / half * half;
+        const int64_t first = i / half * node->src[0]->ne[0] + i % half;
         out[i] = in[1] ? gated(node, in[0][i], in[1][i]) : gated(node, in[0][first + gate], in[0][first + half - gate]);
     }
 }

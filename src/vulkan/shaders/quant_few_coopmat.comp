@@ -1,8 +1,8 @@
 #version 460
 // A MATMUL step of a few columns with quantized weights, which are decoded straight into the registers of matrix units
-// (see fragments.glsl). A workgroup takes FRAGMENTS * 16 rows and 8 columns, and its subgroups take turns along the sum.
+// (see fragments.glsl). A workgroup takes 16 rows and 8 columns, and its subgroups take turns along the sum.
 //
-// A lane decodes the rows GROUP and GROUP + 8 of each fragment and rounds the column GROUP, four of each 16 elements.
+// A lane decodes the rows GROUP and GROUP + 8 and rounds the column GROUP, four of each 16 elements.
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -10,11 +10,10 @@
 #include "quant.glsl"
 #include "fragments.glsl"
 
-layout(constant_id = 1) const int FRAGMENTS = 1;
-layout(constant_id = 2) const bool WHOLE_TURNS = false;
+layout(constant_id = 1) const bool WHOLE_TURNS = false;
 
 // Each RUN elements of a column share a scale.
-const int TURN = 256, RUN = 64, ROWS = 2 * FRAGMENTS, SUBGROUPS = int(GROUP_SIZE) / 32;
+const int TURN = 256, RUN = 64, ROWS = 2, SUBGROUPS = int(GROUP_SIZE) / 32;
 
 #define GROUP (gl_SubgroupInvocationID >> 2)
 #define QUARTER (gl_SubgroupInvocationID & 3)
@@ -42,23 +41,21 @@ void add_run(Floats4 column, uint turn_bytes, int first, int left) {
     peak = max(peak, subgroupShuffleXor(peak, 2));
     uint scale = (max(peak >> 23, 15u) - 14) << 23;
     vec2 scales = uintBitsToFloat(uvec2(subgroupShuffle(scale, QUARTER * 8), subgroupShuffle(scale, QUARTER * 8 + 4)));
-    EACH(f, FRAGMENTS) {
-        Sums sums = Sums(0);
-        EACH(i, RUN / 16) {
-            uvec2 weights[2];
-            EACH(h, 2) {
-                weights[h] = uvec2(0);
-                if (WHOLE_TURNS || first + i * 16 < left) {
-                    QuantGroup group = quant_group(SRC0_TYPE, rows[2 * f + h] + turn_bytes, first + i * 16);
-                    weights[h] = packed_quad(quant_quad(SRC0_TYPE, group, (first + i * 16) | (QUARTER * 4)));
-                }
+    Sums sums = Sums(0);
+    EACH(i, RUN / 16) {
+        uvec2 weights[2];
+        EACH(r, 2) {
+            weights[r] = uvec2(0);
+            if (WHOLE_TURNS || first + i * 16 < left) {
+                QuantGroup group = quant_group(SRC0_TYPE, rows[r] + turn_bytes, first + i * 16);
+                weights[r] = packed_quad(quant_quad(SRC0_TYPE, group, (first + i * 16) | (QUARTER * 4)));
             }
-            sums = coopMatMulAdd(rows_from(uvec4(weights[0].x, weights[1].x, weights[0].y, weights[1].y)),
-                                 columns_from(packed_quad(inputs[i] * uintBitsToFloat(0x7f000000 - scale)), uvec2(0)), sums);
         }
-        EACH(h, 2) {
-            totals[2 * f + h] = fma(row_of(sums, h).xy, scales, totals[2 * f + h]);
-        }
+        sums = coopMatMulAdd(rows_from(uvec4(weights[0].x, weights[1].x, weights[0].y, weights[1].y)),
+                             columns_from(packed_quad(inputs[i] * uintBitsToFloat(0x7f000000 - scale)), uvec2(0)), sums);
+    }
+    EACH(r, 2) {
+        totals[r] = fma(row_of(sums, r).xy, scales, totals[r]);
     }
 }
 
