@@ -129,10 +129,24 @@ static void known_poolings(void **state) {
     assert_last_error("stride");
 }
 
+// The CPU writes a result this large past its caches, by whole lines and the ends of each row.
+static void large_results_stay_in_bounds(void **state) {
+    struct test *test = *state;
+    if (test_is_quick()) {
+        skip();
+    }
+    struct ggml_context *ctx = test->ctx;
+    struct ggml_tensor *row = test_tensor(test, GGML_TYPE_F32, 1029, 1, 1, 1);
+    struct ggml_tensor *rows = ggml_repeat_4d(ctx, row, 1029, 3100, 1, 1);
+    assert_matches_reference(test, ggml_rms_norm(ctx, ggml_relu(ctx, rows), 1e-5F), TEST_ROUNDING_BOUND);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(concat),         TEST(pad), TEST(acc_and_set), TEST(get_rows), TEST(pooling), TEST(pooling_of_2x2_tiles),
-        TEST(known_poolings),
+        TEST(concat),         TEST(pad),
+        TEST(acc_and_set),    TEST(get_rows),
+        TEST(pooling),        TEST(pooling_of_2x2_tiles),
+        TEST(known_poolings), TEST(large_results_stay_in_bounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,9 +13,9 @@ LT_INLINE int64_t unit_of(enum ggml_type type) {
 // Converts between two blocks whose rows are contiguous.
 LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_block from, enum ggml_type from_type,
                          int64_t rows, int64_t columns) {
-    // Even a store of no lanes would fetch its line.
-    if (columns > 0 && columns < LT_LANES) {
-        for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
+    if (columns < LT_LANES) {
+        // Even a store of no lanes would fetch its line.
+        for (int64_t row = 0; columns > 0 && row < rows; row++, to.data += to.stride, from.data += from.stride) {
             v_store_as(to_type, to.data, v_load_as(from_type, from.data, columns), columns);
         }
         return;
