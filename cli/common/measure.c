@@ -36,6 +36,7 @@ static struct ggml_tensor *add_op(const struct job *job, struct ggml_tensor *inp
         ggml_mul_mat_set_prec(result, GGML_PREC_F32);
     }
     ggml_set_input(input);
+    ggml_set_output(input); // or ggml would reuse its memory, and later runs would read something else
     ggml_set_output(result);
     return result;
 }
