@@ -4,7 +4,7 @@
 #include "cpu/kernels/gemm.h"
 #include "cpu/program.h"
 
-#define MAX_THIN_COLUMNS 16
+#define MAX_THIN_COLUMNS 18
 #define MAX_SMALL_PRODUCTS 1200
 #define MAX_COPIED_THIN_FLOATS ((int64_t)1 << 19)
 

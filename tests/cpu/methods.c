@@ -48,9 +48,9 @@ static struct ggml_tensor *with_bias_and_relu(struct test *test, struct ggml_ten
 static void products(void **state) {
     struct test *test = *state;
     const struct product_case cases[] = {
-        {"matmul.thin", 301, 3, 1100, 1}, {"matmul.thin", 2, 301, 700, 2},   {"matmul.tiled", 601, 53, 300, 1},
-        {"matmul.tiled", 41, 41, 33, 9},  {"matmul.tiled", 19, 21, 9000, 1}, {"matmul.small", 3, 5, 7, 1101},
-        {"matmul.small", 1, 1, 32, 70},
+        {"matmul.thin", 301, 3, 1100, 1},  {"matmul.thin", 70, 13, 1500, 1},  {"matmul.thin", 9, 7, 12000, 1},
+        {"matmul.thin", 2, 301, 700, 2},   {"matmul.tiled", 601, 53, 300, 1}, {"matmul.tiled", 41, 41, 33, 9},
+        {"matmul.tiled", 19, 21, 9000, 1}, {"matmul.small", 3, 5, 7, 1101},   {"matmul.small", 1, 1, 32, 70},
     };
     test->reuse_memory = true;
     for (size_t i = 0; i < 2 * LT_COUNT(cases); i++) {
