@@ -49,65 +49,67 @@ static struct ggml_tensor *cells(struct ggml_context *ctx, const struct operands
     return x;
 }
 
-#define OPS(X)                                                                                                    \
-    X(copy, ggml_cont(ctx, x))                                                                                    \
-    X(cast, ggml_cast(ctx, x, x->type == GGML_TYPE_F32 ? GGML_TYPE_F16 : GGML_TYPE_F32))                          \
-    X(add, ggml_add(ctx, x, o->y))                                                                                \
-    X(div, ggml_div(ctx, x, o->y))                                                                                \
-    X(add_row, ggml_add(ctx, x, o->row))                                                                          \
-    X(mul_column, ggml_mul(ctx, x, o->column))                                                                    \
-    X(add_channel, ggml_add(ctx, x, o->channel))                                                                  \
-    X(scale, ggml_scale(ctx, x, 0.5F))                                                                            \
-    X(clamp, ggml_clamp(ctx, x, -0.5F, 0.5F))                                                                     \
-    X(relu, ggml_relu(ctx, x))                                                                                    \
-    X(gelu, ggml_gelu(ctx, x))                                                                                    \
-    X(gelu_erf, ggml_gelu_erf(ctx, x))                                                                            \
-    X(silu, ggml_silu(ctx, x))                                                                                    \
-    X(sigmoid, ggml_sigmoid(ctx, x))                                                                              \
-    X(tanh, ggml_tanh(ctx, x))                                                                                    \
-    X(elu, ggml_elu(ctx, x))                                                                                      \
-    X(softplus, ggml_softplus(ctx, x))                                                                            \
-    X(hardswish, ggml_hardswish(ctx, x))                                                                          \
-    X(exp, ggml_exp(ctx, x))                                                                                      \
-    X(log, ggml_log(ctx, ggml_abs(ctx, x)))                                                                       \
-    X(sqrt, ggml_sqrt(ctx, ggml_abs(ctx, x)))                                                                     \
-    X(sin, ggml_sin(ctx, x))                                                                                      \
-    X(sum, ggml_sum(ctx, x))                                                                                      \
-    X(sum_rows, ggml_sum_rows(ctx, x))                                                                            \
-    X(sum_columns, ggml_repeat_back(ctx, x, o->row))                                                              \
-    X(sum_channels, ggml_repeat_back(ctx, x, o->channel))                                                         \
-    X(argmax, ggml_argmax(ctx, x))                                                                                \
-    X(softmax, ggml_soft_max(ctx, x))                                                                             \
-    X(masked_softmax, ggml_soft_max_ext(ctx, x, o->square, 0.125F, 0))                                            \
-    X(softmax_back, ggml_soft_max_ext_back(ctx, x, o->y, 1, 0))                                                   \
-    X(causal_mask, ggml_diag_mask_inf(ctx, x, 0))                                                                 \
-    X(cross_entropy, ggml_cross_entropy_loss(ctx, x, o->y))                                                       \
-    X(layer_norm, layer_norm(ctx, o, x))                                                                          \
-    X(rms_norm, ggml_mul(ctx, ggml_rms_norm(ctx, x, 1e-5F), o->row))                                              \
-    X(group_norm, ggml_add(ctx, ggml_mul(ctx, ggml_group_norm(ctx, x, 32, 1e-6F), o->channel), o->channel))       \
-    X(max_pool2, ggml_pool_2d(ctx, x, GGML_OP_POOL_MAX, 2, 2, 2, 2, 0, 0))                                        \
-    X(max_pool3, ggml_pool_2d(ctx, x, GGML_OP_POOL_MAX, 3, 3, 2, 2, 1, 1))                                        \
-    X(mean_pool3, ggml_pool_2d(ctx, x, GGML_OP_POOL_AVG, 3, 3, 1, 1, 1, 1))                                       \
-    X(global_pool, ggml_pool_2d(ctx, x, GGML_OP_POOL_AVG, (int)x->ne[0], (int)x->ne[1], 1, 1, 0, 0))              \
-    X(concat_rows, ggml_concat(ctx, x, o->y, 0))                                                                  \
-    X(concat_channels, ggml_concat(ctx, x, o->y, 2))                                                              \
-    X(pad, ggml_pad(ctx, x, 1, 1, 0, 0))                                                                          \
-    X(repeat, ggml_repeat_4d(ctx, x, 2 * x->ne[0], 2 * x->ne[1], x->ne[2], x->ne[3]))                             \
-    X(get_rows, ggml_get_rows(ctx, x, o->indices))                                                                \
-    X(get_rows_back, ggml_get_rows_back(ctx, x, o->indices, x))                                                   \
-    X(swiglu, ggml_swiglu(ctx, x))                                                                                \
-    X(rope, ggml_rope(ctx, x, o->positions, (int)x->ne[0], 0))                                                    \
-    X(rope_halves, ggml_rope(ctx, x, o->positions, (int)x->ne[0], GGML_ROPE_TYPE_NEOX))                           \
-    X(nearest, ggml_upscale(ctx, x, 2, GGML_SCALE_MODE_NEAREST))                                                  \
-    X(bilinear, ggml_upscale(ctx, x, 2, GGML_SCALE_MODE_BILINEAR))                                                \
-    X(reflect, ggml_pad_reflect_1d(ctx, x, 3, 3))                                                                 \
-    X(roll, ggml_roll(ctx, x, 3, 3, 0, 0))                                                                        \
-    X(im2col, ggml_im2col(ctx, ggml_new_tensor_3d(ctx, GGML_TYPE_F32, 3, 3, x->ne[2]), x, 1, 1, 1, 1, 1, 1, true, \
-                          GGML_TYPE_F32))                                                                         \
-    X(argsort, ggml_argsort(ctx, x, GGML_SORT_ORDER_ASC))                                                         \
-    X(top_k, ggml_top_k(ctx, x, 8))                                                                               \
-    X(chain, chain(ctx, o, x))                                                                                    \
-    X(layers, layers(ctx, o, x))                                                                                  \
+#define OPS(X)                                                                                                      \
+    X(copy, ggml_cont(ctx, x))                                                                                      \
+    X(cast, ggml_cast(ctx, x, x->type == GGML_TYPE_F32 ? GGML_TYPE_F16 : GGML_TYPE_F32))                            \
+    X(add, ggml_add(ctx, x, o->y))                                                                                  \
+    X(div, ggml_div(ctx, x, o->y))                                                                                  \
+    X(add_row, ggml_add(ctx, x, o->row))                                                                            \
+    X(mul_column, ggml_mul(ctx, x, o->column))                                                                      \
+    X(add_channel, ggml_add(ctx, x, o->channel))                                                                    \
+    X(scale, ggml_scale(ctx, x, 0.5F))                                                                              \
+    X(clamp, ggml_clamp(ctx, x, -0.5F, 0.5F))                                                                       \
+    X(relu, ggml_relu(ctx, x))                                                                                      \
+    X(gelu, ggml_gelu(ctx, x))                                                                                      \
+    X(gelu_erf, ggml_gelu_erf(ctx, x))                                                                              \
+    X(silu, ggml_silu(ctx, x))                                                                                      \
+    X(sigmoid, ggml_sigmoid(ctx, x))                                                                                \
+    X(tanh, ggml_tanh(ctx, x))                                                                                      \
+    X(elu, ggml_elu(ctx, x))                                                                                        \
+    X(softplus, ggml_softplus(ctx, x))                                                                              \
+    X(hardswish, ggml_hardswish(ctx, x))                                                                            \
+    X(exp, ggml_exp(ctx, x))                                                                                        \
+    X(log, ggml_log(ctx, ggml_abs(ctx, x)))                                                                         \
+    X(sqrt, ggml_sqrt(ctx, ggml_abs(ctx, x)))                                                                       \
+    X(sin, ggml_sin(ctx, x))                                                                                        \
+    X(sum, ggml_sum(ctx, x))                                                                                        \
+    X(sum_rows, ggml_sum_rows(ctx, x))                                                                              \
+    X(sum_columns, ggml_repeat_back(ctx, x, o->row))                                                                \
+    X(sum_channels, ggml_repeat_back(ctx, x, o->channel))                                                           \
+    X(argmax, ggml_argmax(ctx, x))                                                                                  \
+    X(softmax, ggml_soft_max(ctx, x))                                                                               \
+    X(masked_softmax, ggml_soft_max_ext(ctx, x, o->square, 0.125F, 0))                                              \
+    X(softmax_back, ggml_soft_max_ext_back(ctx, x, o->y, 1, 0))                                                     \
+    X(causal_mask, ggml_diag_mask_inf(ctx, x, 0))                                                                   \
+    X(cross_entropy, ggml_cross_entropy_loss(ctx, x, o->y))                                                         \
+    X(layer_norm, layer_norm(ctx, o, x))                                                                            \
+    X(rms_norm, ggml_mul(ctx, ggml_rms_norm(ctx, x, 1e-5F), o->row))                                                \
+    X(group_norm, ggml_add(ctx, ggml_mul(ctx, ggml_group_norm(ctx, x, 32, 1e-6F), o->channel), o->channel))         \
+    X(max_pool2, ggml_pool_2d(ctx, x, GGML_OP_POOL_MAX, 2, 2, 2, 2, 0, 0))                                          \
+    X(max_pool3, ggml_pool_2d(ctx, x, GGML_OP_POOL_MAX, 3, 3, 2, 2, 1, 1))                                          \
+    X(mean_pool3, ggml_pool_2d(ctx, x, GGML_OP_POOL_AVG, 3, 3, 1, 1, 1, 1))                                         \
+    X(global_pool, ggml_pool_2d(ctx, x, GGML_OP_POOL_AVG, (int)x->ne[0], (int)x->ne[1], 1, 1, 0, 0))                \
+    X(concat_rows, ggml_concat(ctx, x, o->y, 0))                                                                    \
+    X(concat_channels, ggml_concat(ctx, x, o->y, 2))                                                                \
+    X(im2col,                                                                                                       \
+      ggml_im2col(ctx, ggml_new_tensor_3d(ctx, GGML_TYPE_F32, 3, 3, x->ne[2]), x, 1, 1, 1, 1, 1, 1, true, x->type)) \
+    X(pad, ggml_pad(ctx, x, 1, 1, 0, 0))                                                                            \
+    X(repeat, ggml_repeat_4d(ctx, x, 2 * x->ne[0], 2 * x->ne[1], x->ne[2], x->ne[3]))                               \
+    X(get_rows, ggml_get_rows(ctx, x, o->indices))                                                                  \
+    X(get_rows_back, ggml_get_rows_back(ctx, x, o->indices, x))                                                     \
+    X(swiglu, ggml_swiglu(ctx, x))                                                                                  \
+    X(rope, ggml_rope(ctx, x, o->positions, (int)x->ne[0], 0))                                                      \
+    X(rope_halves, ggml_rope(ctx, x, o->positions, (int)x->ne[0], GGML_ROPE_TYPE_NEOX))                             \
+    X(nearest, ggml_upscale(ctx, x, 2, GGML_SCALE_MODE_NEAREST))                                                    \
+    X(bilinear, ggml_upscale(ctx, x, 2, GGML_SCALE_MODE_BILINEAR))                                                  \
+    X(reflect, ggml_pad_reflect_1d(ctx, x, 3, 3))                                                                   \
+    X(roll, ggml_roll(ctx, x, 3, 3, 0, 0))                                                                          \
+    X(im2col, ggml_im2col(ctx, ggml_new_tensor_3d(ctx, GGML_TYPE_F32, 3, 3, x->ne[2]), x, 1, 1, 1, 1, 1, 1, true,   \
+                          GGML_TYPE_F32))                                                                           \
+    X(argsort, ggml_argsort(ctx, x, GGML_SORT_ORDER_ASC))                                                           \
+    X(top_k, ggml_top_k(ctx, x, 8))                                                                                 \
+    X(chain, chain(ctx, o, x))                                                                                      \
+    X(layers, layers(ctx, o, x))                                                                                    \
     X(cells, cells(ctx, o, x))
 
 static struct ggml_tensor *build(struct ggml_context *ctx, const char *name, const struct operands *o) {

@@ -2,7 +2,7 @@
 #include "vulkan/grid.h"
 #include "vulkan/steps.h"
 
-enum { LARGEST_GROUP = 512, BAND = 32, HELD_EACH = 16, SECTOR_TEAM = 8 };
+enum { LARGEST_GROUP = 512, BAND = 32, HELD_EACH = 16, SECTOR_TEAM = 8, MANY_ROWS = 16384 };
 
 // The invocations that share a row, as an exponent of two. Where rows are many, small teams reduce with less waiting;
 // where they are few, large teams keep the device busy.
@@ -38,13 +38,15 @@ void lt_vk_rows(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     }
     // A row that one source alone makes up still fits in registers at twice the length.
     const int64_t needed = lt_div_up(piece, 4 << shift);
-    const uint32_t each = needed == 1 ? 1 : needed > 4 && needed <= 8 && full_sources == 1 ? 8 : 4;
+    const uint32_t each = needed <= 2 ? (uint32_t)needed : needed > 4 && needed <= 8 && full_sources == 1 ? 8 : 4;
+    // Short rows are mostly overhead, which a constant team cuts. Few rows are not worth another pipeline.
+    const uint32_t fixed_team = rows.count >= MANY_ROWS && 1 << shift < LT_VK_GROUP ? 1 << shift : 0;
     const uint32_t group = (uint32_t)lt_max(LT_VK_GROUP, 1 << shift);
     lt_vk_dispatch_step(recorder, step,
                         &(struct lt_vk_dispatch){.shader = "rows",
                                                  .kernel = &kernels[step->ints[0]],
                                                  .constants = {group, (uint32_t)step->ints[0], quads, needed <= each,
-                                                               info->subgroup_min_size, full_sources, each},
+                                                               info->subgroup_min_size, full_sources, each, fixed_team},
                                                  .groups = {lt_div_up(rows.count, group >> shift)},
                                                  .params = &own,
                                                  .params_size = sizeof own});

@@ -172,6 +172,7 @@ static void a_tensor_may_be_over_four_gibibytes(void **state) {
     ggml_backend_tensor_alloc(indices, rows, ggml_backend_buffer_get_base(indices));
     ggml_backend_tensor_set(rows, (const int32_t[]){0, HEIGHT - 1}, 0, ggml_nbytes(rows));
     struct ggml_tensor *images = ggml_reshape_4d(ctx, y, 32, 32, 64, HEIGHT / 64);
+    struct ggml_tensor *kernels = ggml_reshape_4d(ctx, ggml_view_1d(ctx, ones, 4096, 0), 2, 2, 64, 16);
     const struct {
         struct ggml_tensor *result;
         float first, last;
@@ -183,11 +184,10 @@ static void a_tensor_may_be_over_four_gibibytes(void **state) {
         {ggml_diag_mask_zero(ctx, y, 0), 1, 3},
         {ggml_get_rows(ctx, y, rows), 1, 3},
         {ggml_pool_2d(ctx, images, GGML_OP_POOL_MAX, 2, 2, 2, 2, 0, 0), 1, 3},
+        {ggml_im2col(ctx, kernels, images, 2, 2, 0, 0, 1, 1, true, GGML_TYPE_F32), 1, 3},
         {ggml_mul_mat(ctx, ones, y), WIDTH, WIDTH + 2},
         {ggml_mul_mat(ctx, y, ggml_view_1d(ctx, ones, WIDTH, 0)), WIDTH, WIDTH + 2},
-        {ggml_conv_2d(ctx, ggml_reshape_4d(ctx, ggml_view_1d(ctx, ones, 4096, 0), 2, 2, 64, 16), images, 2, 2, 0, 0, 1,
-                      1),
-         256, 258},
+        {ggml_conv_2d(ctx, kernels, images, 2, 2, 0, 0, 1, 1), 256, 258},
     };
     test->reuse_memory = true;
     for (size_t i = 0; i < LT_COUNT(cases); i++) {

@@ -18,7 +18,7 @@ layout(constant_id = 4) const uint TILE_HEIGHT = 0;
 const uint EACH = 16; // of a tile's elements to an invocation
 
 shared uint tile[TILE_WIDTH * TILE_HEIGHT * 33 / 32 + 1];
-#define TILE_AT(index) tile[(index) + (index) / 32]
+#define TILE_AT(index) tile[(index) + (index) / clamp(TILE_WIDTH, 32, 64)]
 
 // Callers move a position outside the source to its edge, so that no load waits for a branch.
 uint read(ivec4 at) {

@@ -14,8 +14,9 @@ layout(constant_id = 4) const int SHUFFLE_WIDTH = 4;
 layout(constant_id = 5) const uint FULL_SOURCES = 0;
 // The quads that an invocation takes at a time.
 layout(constant_id = 6) const int EACH = 4;
+layout(constant_id = 7) const int FIXED_TEAM = 0;
 
-#define TEAM (1 << step.team_shift)
+#define TEAM (FIXED_TEAM != 0 ? FIXED_TEAM : 1 << step.team_shift)
 #define APART (QUADS ? 1 : TEAM)
 #define PLACE(at, i) ivec4(at.x + i * APART, at.yzw)
 #define OWN_PARAMS Grid rows; int row_length, piece, team_shift;
@@ -137,7 +138,8 @@ void hold(int first) {
 #include "math/rows.h"
 
 void main() {
-    uint index = GROUP_ID.x * (GROUP_SIZE >> step.team_shift) + (LOCAL_ID >> step.team_shift);
+    int shift = findMSB(TEAM);
+    uint index = GROUP_ID.x * (GROUP_SIZE >> shift) + (LOCAL_ID >> shift);
     row = grid_position(min(index, step.rows.count - 1), step.rows, 4);
     lane = int(LOCAL_ID) & TEAM - 1;
     begin = row.x * step.piece;
