@@ -5,7 +5,7 @@
 #include "step.glsl"
 
 #define vf vec4
-#define LT_FUNCTION
+#define LT_FUNCTION precise // or a compiler may regroup what the formulas compute in a chosen order
 #define v_set(c) vec4(c)
 #define v_less lessThan
 #define v_equal equal
