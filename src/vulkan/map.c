@@ -58,11 +58,10 @@ static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, 
             *views[i] = lt_view_permute(*views[i], 0, cross, cross == 1 ? 2 : 1, cross == 3 ? 2 : 3);
         }
         const struct lathe_vulkan_info *info = lt_vk_info(recorder);
-        const bool roomy =
-            info->max_invocations >= 2 * LT_VK_GROUP && info->shared_memory >= 32768 && !getenv("X_SMALL");
+        const bool roomy = info->max_invocations >= 2 * LT_VK_GROUP && info->shared_memory >= 32768;
         dispatch.constants[0] = roomy ? 2 * LT_VK_GROUP : LT_VK_GROUP;
         const uint32_t area = TILE_EACH * dispatch.constants[0];
-        const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], getenv("X_H") ? 32 : TILE_HEIGHT));
+        const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], TILE_HEIGHT));
         const uint32_t width = ne[0] < area / TILE_HEIGHT ? 1U << lt_vk_log2_up(ne[0]) : area / tallest;
         grid = lt_vk_grid(lt_div_up(ne[0], width), lt_div_up(ne[1], area / width), ne[2], ne[3]);
         dispatch.kernel = &kernels[2];
