@@ -12,45 +12,49 @@ sample_source <- function(data, col_major, name) {
   }
   if (rank > 2L) data <- array_op("reshape", settings$device, list(data), c(prod(dims[-rank]), dims[[rank]]))
   .Call(C_ag_compute, list(data))
-  gather <- function(indices) {
-    device <- settings$device
-    data <<- .Call(C_ag_value, data, device, name)
-    batch <- array_op("columns", device, list(data, indices))
+  gather <- function(indices, device) {
+    data <<- .Call(C_ag_value, data, device, name) # plain numbers again after readRDS
+    batch <- .Call(C_ag_op, "columns", list(data, indices), NULL, device)
     if (rank > 2L) batch <- array_op("reshape", device, list(batch), as.double(c(dims[-rank], length(indices))))
     .Call(C_ag_new_tensor, batch, device, settings$dtype, FALSE)
   }
   list(gather = gather, count = dims[[rank]])
 }
 
+# A loader is the frame of the call that made it, so that its functions reach its fields as plain variables.
 ag_dataloader <- function(x, y = NULL, batch_size = 32L, shuffle = TRUE, col_major = TRUE) {
-  sources <- list(x = sample_source(x, as_flag(col_major), "x"))
-  if (!is.null(y)) sources$y <- sample_source(y, col_major, "y")
-  n <- sources$x$count
-  if (!is.null(y) && sources$y$count != n) {
-    refuse("x and y must have the same number of samples, but have %d and %d", n, sources$y$count)
+  x_source <- sample_source(x, as_flag(col_major), "x")
+  y_source <- if (!is.null(y)) sample_source(y, col_major, "y")
+  n <- x_source$count
+  if (!is.null(y) && y_source$count != n) {
+    refuse("x and y must have the same number of samples, but have %d and %d", n, y_source$count)
   }
-  self <- list2env(list(n = n, batch_size = as_whole(batch_size), shuffle = as_flag(shuffle), order = seq_len(n)),
-                   parent = emptyenv())
-  rm(x, y)
+  batch_size <- as_whole(batch_size)
+  if (batch_size > n) warning(sprintf("there is no batch of %d in %d samples", batch_size, n), call. = FALSE)
+  shuffle <- as_flag(shuffle)
+  order <- seq_len(n)
+  pos <- 1L
 
+  self <- environment()
   self$reset <- function() {
-    if (self$shuffle) self$order <- sample.int(n)
-    self$pos <- 1L
+    if (shuffle) order <<- sample.int(n)
+    pos <<- 1L
   }
-  self$n_batches <- function() n %/% self$batch_size
-  self$has_next <- function() n - self$pos + 1L >= self$batch_size
+  self$n_batches <- function() n %/% batch_size
+  has_next <- function() n - pos + 1L >= batch_size
   self$next_batch <- function() {
-    if (!self$has_next()) refuse("No more batches in this epoch: $reset() starts another")
-    samples <- self$order[seq.int(self$pos, length.out = self$batch_size)]
-    self$pos <- self$pos + self$batch_size
-    indices <- .Call(C_ag_indices, samples - 1L, settings$device)
-    lapply(sources, function(source) source$gather(indices))
+    if (!has_next()) refuse("No more batches in this epoch: $reset() starts another")
+    device <- settings$device
+    indices <- .Call(C_ag_indices, order[pos:(pos + batch_size - 1L)] - 1L, device)
+    pos <<- pos + batch_size
+    batch <- list(x = x_source$gather(indices, device))
+    if (!is.null(y_source)) batch$y <- y_source$gather(indices, device)
+    batch
   }
   self$epoch <- function() {
     self$reset()
     lapply(seq_len(self$n_batches()), function(i) self$next_batch())
   }
-  if (self$batch_size > n) warning(sprintf("there is no batch of %d in %d samples", self$batch_size, n), call. = FALSE)
   self$reset()
   structure(self, class = "ag_dataloader")
 }

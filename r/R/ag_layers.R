@@ -11,7 +11,8 @@ glorot_param <- function(dims, fans) uniform_param(dims, sqrt(6 / fans))
 column_param <- function(value, rows) ag_param(matrix(value, rows, 1L))
 
 activation_named <- function(activation) {
-  switch(match.arg(activation, c("none", "linear", "relu", "gelu", "sigmoid", "tanh", "softmax")),
+  if (is.null(activation)) return(identity)
+  switch(as_choice(activation, c("none", "linear", "relu", "gelu", "sigmoid", "tanh", "softmax")),
     relu = ag_relu, gelu = ag_gelu, sigmoid = ag_sigmoid, tanh = ag_tanh, softmax = ag_softmax, identity
   )
 }
@@ -20,7 +21,8 @@ ag_linear <- function(in_features, out_features, activation = NULL) {
   activate <- activation_named(activation)
   W <- glorot_param(c(as_whole(out_features), as_whole(in_features)), in_features + out_features)
   b <- column_param(0, out_features)
-  list(W = W, b = b, forward = function(x) activate(ag_add(ag_matmul(W, x), b)), params = function() list(W = W, b = b),
+  forward <- function(x) activate(.Call(C_ag_op, "matmul", list(W = W, x = x, b = b), c(0, 0), NULL))
+  list(W = W, b = b, forward = forward, params = function() list(W = W, b = b),
        name = sprintf("linear(%d, %d)", in_features, out_features))
 }
 

@@ -4,6 +4,9 @@ dim.ag_tensor <- function(x) shape_of(x)
 as.array.ag_tensor <- function(x, ...) array(x$data, dim(x), dimnames(x$data))
 as.matrix.ag_tensor <- function(x, ...) as.matrix(as.array(x))
 as.double.ag_tensor <- function(x, ...) as.double(x$data)
+as.integer.ag_tensor <- function(x, ...) as.integer(x$data)
+as.vector.ag_tensor <- function(x, mode = "any") as.vector(x$data, mode)
+length.ag_tensor <- function(x) length(x$data)
 t.ag_tensor <- function(x) ag_transpose(x)
 
 mean.ag_tensor <- function(x, ...) {

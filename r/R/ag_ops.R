@@ -95,9 +95,8 @@ as_indices <- function(x, count, name = deparse(substitute(x))) {
 
 ag_softmax_cross_entropy_loss <- function(logits, target) {
   dims <- shape_of(logits)
-  if (is.factor(target)) target <- as.integer(target) - 1L
   if (prod(shape_of(target)) == dims[[2L]] && dims[[1L]] > 1L && length(dims) == 2L) {
-    classes <- as_indices(target, dims[[1L]])
+    classes <- as_indices(if (is.factor(target)) as.integer(target) - 1L else target, dims[[1L]], "target")
     target <- array(0, dims)
     target[classes + seq.int(1, by = dims[[1L]], length.out = dims[[2L]])] <- 1
   }

@@ -1,47 +1,45 @@
-new_optimizer <- function(class, params, ...) {
-  self <- list2env(list(params = distinct_tensors(params), ...), parent = emptyenv())
-  self$zero_grad <- function() {
-    cleared <- list(grad = NULL)
-    for (param in self$params) list2env(cleared, param)
-    invisible(.Call(C_ag_clear_tape))
-  }
-  structure(self, class = class)
-}
+# An optimizer is the frame of the call that made it, so that its functions reach its fields as plain variables.
+as_optimizer <- function(frame, class, step, state_names) {
+  frame$params <- distinct_tensors(frame$params)
+  frame$step <- step
+  frame$zero_grad <- function() invisible(.Call(C_zero_gradients, .subset2(frame, "params")))
 
-# An array of zeros for each parameter, under each name. Steps overwrite them, so the optimizer gives and takes copies.
-new_state <- function(self, names) {
-  state <- new.env(parent = emptyenv())
+  # Steps overwrite the arrays of the state, so the optimizer gives and takes copies.
+  state <- frame$state <- new.env(parent = emptyenv())
   copied <- function(arrays) lapply(arrays, function(values) array(values, dim(values)))
-  lapply(names, function(name) {
-    state[[name]] <- lapply(self$params, function(param) array(0, dim(param)))
+  lapply(state_names, function(name) {
+    state[[name]] <- lapply(frame$params, function(param) array(0, dim(param)))
     makeActiveBinding(name, function(value) {
       if (missing(value)) copied(state[[name]]) else state[[name]] <- copied(value)
-    }, self)
+    }, frame)
   })
-  state
+  structure(frame, class = class)
 }
 
 optimizer_sgd <- function(params, lr = 0.01, momentum = 0.0) {
-  self <- new_optimizer("ag_optimizer_sgd", params, lr = as_number(lr, 0), momentum = as_number(momentum, 0))
-  state <- new_state(self, "velocity")
-  self$step <- function(grads) {
-    invisible(.Call(C_sgd_step, self$params, grads, state, c(as_number(self$lr, 0), as_number(self$momentum, 0))))
+  lr <- as_number(lr, 0)
+  momentum <- as_number(momentum, 0)
+  state <- NULL
+  step <- function(grads) {
+    invisible(.Call(C_sgd_step, params, grads, state, c(as_number(lr, 0), as_number(momentum, 0))))
   }
-  self
+  as_optimizer(environment(), "ag_optimizer_sgd", step, "velocity")
 }
 
 optimizer_adam <- function(params, lr = 1e-3, beta1 = 0.9, beta2 = 0.999, eps = 1e-8) {
-  self <- new_optimizer("ag_optimizer_adam", params, lr = as_number(lr, 0), beta1 = as_share(beta1),
-                        beta2 = as_share(beta2), eps = as_number(eps, 0), t = 0L)
-  state <- new_state(self, c("m", "v"))
-  self$step <- function(grads) {
-    betas <- c(self$beta1, self$beta2)
-    t <- self$t + 1L
-    .Call(C_adam_step, self$params, grads, state, c(as_number(self$lr, 0), betas, self$eps, 0, 1 / (1 - betas^t)))
-    self$t <- t
+  lr <- as_number(lr, 0)
+  beta1 <- as_share(beta1)
+  beta2 <- as_share(beta2)
+  eps <- as_number(eps, 0)
+  t <- 0L
+  state <- NULL
+  step <- function(grads) {
+    corrections <- 1 / (1 - c(beta1, beta2)^(t + 1L))
+    .Call(C_adam_step, params, grads, state, c(as_number(lr, 0), beta1, beta2, eps, 0, corrections))
+    t <<- t + 1L
     invisible(NULL)
   }
-  self
+  as_optimizer(environment(), "ag_optimizer_adam", step, c("m", "v"))
 }
 
 print_fields <- function(x, title, ...) {

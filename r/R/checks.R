@@ -6,7 +6,8 @@ refuse <- function(...) stop(sprintf(...), call. = FALSE)
 
 as_number <- function(x, least = -Inf, most = Inf, name = deparse(substitute(x))) {
   if (!is.numeric(x) || length(x) != 1L || is.na(x)) refuse("`%s` must be a single number", name)
-  if (x < least || x > most) refuse("`%s` must be from %g to %g, not %g", name, least, most, x)
+  if (x < least) refuse("`%s` must be at least %.10g, not %.10g", name, least, x)
+  if (x > most) refuse("`%s` must be at most %.10g, not %.10g", name, most, x)
   as.double(x)
 }
 
@@ -24,6 +25,12 @@ as_share <- function(x, name = deparse(substitute(x))) {
 as_flag <- function(x, name = deparse(substitute(x))) {
   if (!isTRUE(x) && !isFALSE(x)) refuse("`%s` must be TRUE or FALSE", name)
   x
+}
+
+as_choice <- function(x, choices, name = deparse(substitute(x))) {
+  chosen <- if (is.character(x) && length(x) == 1L) choices[pmatch(x, choices)] else NA
+  if (is.na(chosen)) refuse("`%s` should be one of %s", name, toString(dQuote(choices, FALSE)))
+  chosen
 }
 
 # One whole number for both axes of an image, or one for each.
@@ -53,6 +60,6 @@ coerced_matrix <- function(x, name) {
 
 # "auto" takes a GPU only for work, in multiply-adds, that outweighs opening it and copying to it.
 chosen_device <- function(device, work) {
-  device <- match.arg(device, c("auto", "cpu", "gpu"))
+  device <- as_choice(device, c("auto", "cpu", "gpu"))
   if (device != "auto") device else if (work >= 1e10 && call_library("has_fast_gpu")) "gpu" else "cpu"
 }

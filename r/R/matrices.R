@@ -6,7 +6,7 @@ tiny_product <- 2^15
 product <- function(A, B, transposed, device, prec) {
   A <- as_numeric_matrix(A)
   B <- if (is.null(B)) A else as_numeric_matrix(B)
-  prec <- match.arg(prec, c("f32", "f16"))
+  prec <- as_choice(prec, c("f32", "f16"))
   # The axes that the result keeps.
   kept <- c(1L + transposed[[1L]], 2L - transposed[[2L]])
   inner <- c(dim(A)[[3L - kept[[1L]]]], dim(B)[[3L - kept[[2L]]]])
@@ -36,9 +36,9 @@ ggml_tcrossprod <- function(A, B = NULL, device = "auto", prec = "f32") product(
 as_gpu_matrix <- function(x, device = "auto", prec = "f32") {
   x <- as_numeric_matrix(x)
   storage.mode(x) <- "double"
-  device <- match.arg(device, c("auto", "cpu", "gpu"))
+  device <- as_choice(device, c("auto", "cpu", "gpu"))
   if (device == "gpu") call_library("open_device", device = device)
-  new("ggml_matrix", data = x, device = device, prec = match.arg(prec, c("f32", "f16")))
+  new("ggml_matrix", data = x, device = device, prec = as_choice(prec, c("f32", "f16")))
 }
 
 as.matrix.ggml_matrix <- function(x, ...) x@data

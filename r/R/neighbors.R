@@ -1,7 +1,7 @@
 as_observations <- function(x, name = deparse(substitute(x))) {
   force(name)
   x <- as_numeric_matrix(x, name)
-  if (ncol(x) == 0L) refuse("`%s` has no columns", name)
+  if (length(x) == 0L) refuse("`%s` is empty: it has %d rows and %d columns", name, nrow(x), ncol(x))
   if (!is.double(x)) storage.mode(x) <- "double"
   call_library("require_finite", x = x, name = name)
   x
@@ -24,7 +24,7 @@ with_columns_of <- function(new, old, name = deparse(substitute(new))) {
 # The values of enum lathe_metric and enum lathe_search.
 metrics <- c(euclidean = 0L, sqeuclidean = 1L, cosine = 2L)
 searches <- c(auto = 0L, exact = 1L, approximate = 2L)
-code_of <- function(choice, codes) codes[[match.arg(choice, names(codes))]]
+code_of <- function(choice, codes) codes[[as_choice(choice, names(codes), deparse(substitute(choice)))]]
 
 # Calls src/bind_umap.c. With `verbose` NA, progress is shown once the work has proved to be long.
 run_stage <- function(.name, verbose, ...) {
@@ -36,7 +36,7 @@ search_work <- function(X, queries = X) as.double(length(X)) * nrow(queries)
 
 lathe_dist <- function(X, method = "euclidean", device = "auto", verbose = NA) {
   X <- as_observations(X)
-  method <- match.arg(method, names(metrics))
+  method <- as_choice(method, names(metrics))
   distances <- run_stage("dist", verbose, X = X, metric = metrics[[method]],
                          device = chosen_device(device, search_work(X) / 2))
   attributes(distances) <- list(Size = nrow(X), Labels = rownames(X), Diag = FALSE, Upper = FALSE, method = method,

@@ -8,14 +8,14 @@ without_factors <- function(X) {
 
 search_of <- function(nn_method) {
   if (is.null(nn_method) || is.list(nn_method)) return("auto")
-  method <- match.arg(nn_method, c("fnn", "exact", "annoy", "hnsw", "nndescent", "approximate"))
+  method <- as_choice(nn_method, c("fnn", "exact", "annoy", "hnsw", "nndescent", "approximate"))
   if (method %in% c("fnn", "exact")) "exact" else "approximate"
 }
 
 # The start as the library takes it: a value of enum lathe_umap_init, and perhaps a matrix.
 start_of <- function(init, X, n_components, device) {
   if (is.character(init)) {
-    init <- match.arg(init, c("spectral", "normlaplacian", "random", "pca", "spca"))
+    init <- as_choice(init, c("spectral", "normlaplacian", "random", "pca", "spca"))
     if (!init %in% c("pca", "spca")) return(list(init = as.integer(init == "random")))
     init <- component_start(X, n_components, device)
   }
@@ -30,11 +30,11 @@ lathe_umap <- function(X, n_neighbors = 15, n_components = 2, metric = "euclidea
                        nn_method = NULL, pca = NULL, pca_center = TRUE, ret_model = FALSE, ret_nn = FALSE,
                        n_threads = NULL, n_sgd_threads = NULL, verbose = NA, seed = NULL, device = "auto") {
   X <- as_observations(without_factors(X), "X")
-  require_curve(a, b)
+  check_layout(a, b, n_epochs)
   old_threads <- ggml_get_n_threads()
   on.exit(ggml_set_n_threads(old_threads))
   ggml_set_n_threads(max(1, n_threads %||% old_threads, if (!identical(n_sgd_threads, "auto")) n_sgd_threads))
-  device <- chosen_device(device, search_work(X) + layout_work(nrow(X) * as_number(n_neighbors, 2)))
+  device <- chosen_device(device, search_work(X) + layout_work(nrow(X) * as.double(as_whole(n_neighbors, 2))))
   model <- prepared_model(X, scale, pca, pca_center, device)
   model$params <- list(
     n_neighbors = n_neighbors, n_components = as_whole(n_components), metric = code_of(metric, metrics),

@@ -2,7 +2,7 @@
 
 fit_scaling <- function(X, scale) {
   if (isTRUE(scale) || isFALSE(scale) || is.null(scale)) scale <- if (isTRUE(scale)) "z" else "none"
-  scaling <- switch(match.arg(tolower(scale), c("none", "z", "scale", "maxabs", "range", "colrange")),
+  scaling <- switch(as_choice(tolower(scale), c("none", "z", "scale", "maxabs", "range", "colrange"), "scale"),
     none = list(),
     maxabs = list(center = colMeans(X), scale = max(abs(sweep(X, 2L, colMeans(X))))),
     range = list(center = min(X), scale = diff(range(X))),
@@ -27,7 +27,7 @@ transformed <- function(X, fitted, device) {
 
 # The data as the library sees it, and what it takes to prepare new rows alike.
 prepared_model <- function(X, scale, pca, pca_center, device) {
-  model <- list2env(list(columns = X[0L, , drop = FALSE], steps = list(fit_scaling(X, scale))), parent = emptyenv())
+  model <- list(columns = X[0L, , drop = FALSE], steps = list(fit_scaling(X, scale)))
   model$X <- transformed(X, model$steps[[1L]], device)
   if (!is.null(pca) && as_whole(pca) < ncol(X)) {
     model$steps[[2L]] <- fit_components(model$X, pca, as_flag(pca_center), device)

@@ -29,8 +29,11 @@ lathe_umap_graph <- function(X, n_neighbors = 15L, metric = "euclidean", search 
               device = device)
 }
 
-require_curve <- function(a, b) {
+# The library takes a curve of zeros and -1 epochs for defaults.
+check_layout <- function(a, b, n_epochs) {
   if (is.null(a) != is.null(b)) refuse("give both `a` and `b`, or neither")
+  if (!is.null(a) && min(as_number(a), as_number(b)) <= 0) refuse("`a` and `b` must be positive")
+  if (!is.null(n_epochs)) as_whole(n_epochs, 0)
 }
 
 lathe_umap_layout <- function(graph, init = "spectral", a = NULL, b = NULL, n_epochs = NULL, seed = NULL,
@@ -40,9 +43,9 @@ lathe_umap_layout <- function(graph, init = "spectral", a = NULL, b = NULL, n_ep
   if (!is.list(graph) || !all(parts %in% names(graph)) || length(unique(lengths(graph[parts]))) != 1L) {
     refuse("`graph` must have `from`, `to` and `weight`, all of one length")
   }
-  require_curve(a, b)
+  check_layout(a, b, n_epochs)
   start <- if (!is.character(init)) as_observations(init)
-  is_random <- is.null(start) && match.arg(init, c("spectral", "random")) == "random"
+  is_random <- is.null(start) && as_choice(init, c("spectral", "random")) == "random"
   count <- nrow(start) %||% max(graph$from, graph$to, 1, na.rm = TRUE)
   embedding <- run_stage(
     "umap_layout", verbose, from = as_vertices(graph$from, count, "from"), to = as_vertices(graph$to, count, "to"),

@@ -6,7 +6,8 @@
 \title{Gradients}
 \description{
 \code{with_grad_tape} records the ops in \code{expr}, in place of those recorded before. \code{backward} runs them, and
-their gradients, as one graph, and adds each gradient to its tensor's \code{grad}.
+their gradients, as one graph, and adds each gradient to its tensor's \code{grad}. Parameters get one, and so do the
+results in between that a variable still holds.
 
 \code{clip_grad_norm} scales the gradients in \code{grads} so that their joint length is at most \code{max_norm}.
 \code{ag_gradcheck} compares gradients with central differences.

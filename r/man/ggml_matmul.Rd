@@ -34,7 +34,7 @@ as_gpu_matrix(x, device = "auto", prec = "f32")
 }
 \details{
 A product of at most 32768 multiply-adds on the CPU is left to R, which is faster there. Missing values spread as they do
-in R. A finite value beyond 3.4e38 is an error.
+in R. A finite value beyond 3.4e38 is an error, a result beyond it is infinite, and values below 1e-38 fade to 0.
 }
 \value{
 A matrix with the operands' names, or from \code{as_gpu_matrix} a \code{ggml_matrix}.

@@ -152,6 +152,10 @@ SEXP ag_op(SEXP name, SEXP inputs, SEXP params, SEXP device) {
     if (tracked) {
         record_op(result, data, &formula, sources);
     }
+    // A list that is garbage would go on counting as a holder of its tensors.
+    for (int i = 0; i < LENGTH(inputs) && !MAYBE_REFERENCED(inputs); i++) {
+        SET_VECTOR_ELT(inputs, i, R_NilValue);
+    }
     limit_laziness(value_of(data), tracked);
     UNPROTECT(5);
     return result;
@@ -212,10 +216,10 @@ SEXP ag_backward(SEXP loss) {
     SEXP found = PROTECT(run_backward(entry));
     SEXP by_id = PROTECT(R_NewEnv(R_EmptyEnv, FALSE, 0));
     for (int i = 0; i < LENGTH(VECTOR_ELT(found, 0)); i++) {
-        SEXP leaf = VECTOR_ELT(VECTOR_ELT(found, 0), i), gradient = VECTOR_ELT(VECTOR_ELT(found, 1), i);
+        SEXP owner = VECTOR_ELT(VECTOR_ELT(found, 0), i), gradient = VECTOR_ELT(VECTOR_ELT(found, 1), i);
         // A parameter that changed while the tape ran is on it more than once.
-        accumulate(by_id, CHAR(STRING_ELT(PROTECT(ag_key(leaf)), 0)), gradient, field(leaf, "device"));
-        accumulate(leaf, "grad", gradient, field(leaf, "device"));
+        accumulate(by_id, CHAR(STRING_ELT(PROTECT(ag_key(owner)), 0)), gradient, field(owner, "device"));
+        accumulate(owner, "grad", gradient, field(owner, "device"));
         UNPROTECT(1);
     }
     UNPROTECT(2);

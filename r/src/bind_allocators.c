@@ -1,5 +1,6 @@
 // Buffers, graph allocators and schedulers: the "placers" that give tensors storage and take it back.
 #include "context.h"
+#include "storage.h"
 
 struct placement {
     SEXP placer;
@@ -83,27 +84,67 @@ static SEXP settle(struct placement placement, bool succeeded) {
 
 // Buffers
 
+// Larger ones are allocated to size, and not kept for reuse.
+#define MOST_REUSED ((size_t)256 << 20)
+
+struct buffer {
+    ggml_backend_buffer_t ggml;
+    struct storage *storage; // its owner, or NULL
+    size_t size;
+};
+
 static void release_buffer(SEXP handle) {
-    ggml_backend_buffer_free(retire(handle));
+    struct buffer *buffer = retire(handle);
+    if (buffer && buffer->storage) {
+        ggml_backend_buffer_set_usage(buffer->ggml, GGML_BACKEND_BUFFER_USAGE_ANY);
+        return_storage(buffer->storage);
+    } else if (buffer) {
+        ggml_backend_buffer_free(buffer->ggml);
+    }
+    R_Free(buffer);
 }
 
 static const struct handle_kind buffer_kind = {"buffer", release_buffer};
 
-static SEXP allocate_context(struct context *context, ggml_backend_t backend) {
-    SEXP handle = PROTECT(new_handle(&buffer_kind, R_NilValue));
-    struct placement placement = new_placement(handle);
-    for (struct ggml_tensor *tensor = ggml_get_first_tensor(context->ggml); tensor;
-         tensor = ggml_get_next_tensor(context->ggml, tensor)) {
-        claim(tensor, &placement);
+static void place_in_order(struct ggml_tensor *tensor, void *allocator) {
+    if (!tensor->data && !tensor->view_src) {
+        ggml_tallocr_alloc(allocator, tensor);
+    } else if (!tensor->data && tensor->view_src->data) {
+        ggml_backend_view_init(tensor);
     }
-    R_SetExternalPtrAddr(handle, ggml_backend_alloc_ctx_tensors(context->ggml, backend));
-    if (!R_ExternalPtrAddr(handle)) {
-        visit_live_tensors(forget_placer, handle);
-        raise_failure();
+}
+
+static void find_unplaced(struct ggml_tensor *tensor, void *found) {
+    *(bool *)found |= !tensor->data;
+}
+
+static SEXP allocate_context(SEXP frame) {
+    collect_if_due();
+    struct context *context = CONTEXT(ctx);
+    ggml_backend_buffer_type_t memory = ggml_backend_get_default_buffer_type(BACKEND(backend));
+    bool unplaced = false;
+    visit_context(context, find_unplaced, &unplaced);
+    if (!unplaced) {
         Rf_error("no tensor of the context lacks storage; make it with `no_alloc = TRUE`");
     }
-    keep_with(context, handle);
-    settle(placement, true);
+    SEXP handle = PROTECT(new_handle(&buffer_kind, R_NilValue));
+    struct buffer *buffer = R_Calloc(1, struct buffer);
+    filled(handle, buffer);
+    buffer->size = ggml_backend_alloc_ctx_tensors_from_buft_size(context->ggml, memory);
+    buffer->storage = buffer->size <= MOST_REUSED ? take_storage(memory, buffer->size) : NULL;
+
+    struct placement placement = new_placement(handle);
+    visit_context(context, claim, &placement);
+    if (buffer->storage) {
+        buffer->ggml = buffer->storage->buffer;
+        struct ggml_tallocr allocator = ggml_tallocr_new(buffer->ggml);
+        visit_context(context, place_in_order, &allocator);
+    } else {
+        free_spares();
+        buffer->ggml = ggml_backend_alloc_ctx_tensors_from_buft(context->ggml, memory);
+    }
+    raise_failure();
+    settle(placement, buffer->ggml != NULL);
     UNPROTECT(1);
     return handle;
 }
@@ -197,10 +238,6 @@ static SEXP place_graph(SEXP frame, bool reserve) {
     return settle(placement, done);
 }
 
-static void find_unplaced(struct ggml_tensor *tensor, void *found) {
-    *(bool *)found |= !tensor->data;
-}
-
 // The scheduler would place the graph itself, but behind the back of the notes.
 static SEXP run_scheduler(SEXP frame) {
     const struct scheduler *scheduler = scheduler_argument(frame);
@@ -219,19 +256,19 @@ static void reset_scheduler(struct scheduler *scheduler) {
     ggml_backend_sched_reset(scheduler->ggml);
 }
 
-#define BUFFER ((ggml_backend_buffer_t)handle_argument(frame, "buffer", &buffer_kind))
+#define BUFFER ((const struct buffer *)handle_argument(frame, "buffer", &buffer_kind))
 #define SCHEDULER (scheduler_argument(frame)->ggml)
 
 // clang-format off
 #define ALLOCATOR_BINDINGS(X) \
-    X(backend_alloc_ctx_tensors, allocate_context(CONTEXT(ctx), BACKEND(backend))) \
+    X(backend_alloc_ctx_tensors, allocate_context(frame)) \
     X(backend_buffer_free, free_handle(frame, "buffer", &buffer_kind)) \
-    X(backend_buffer_name, text_result(ggml_backend_buffer_name(BUFFER))) \
-    X(backend_buffer_get_size, NUMBER(ggml_backend_buffer_get_size(BUFFER))) \
-    X(backend_buffer_is_host, Rf_ScalarLogical(ggml_backend_buffer_is_host(BUFFER))) \
-    X(backend_buffer_clear, NOTHING(ggml_backend_buffer_clear(BUFFER, whole_argument(frame, "value", 0, UINT8_MAX)))) \
-    X(backend_buffer_get_usage, Rf_ScalarInteger(ggml_backend_buffer_get_usage(BUFFER))) \
-    X(backend_buffer_set_usage, NOTHING(ggml_backend_buffer_set_usage(BUFFER, whole_argument(frame, "usage", 0, 2)))) \
+    X(backend_buffer_name, text_result(ggml_backend_buffer_name(BUFFER->ggml))) \
+    X(backend_buffer_get_size, NUMBER(BUFFER->size)) \
+    X(backend_buffer_is_host, Rf_ScalarLogical(ggml_backend_buffer_is_host(BUFFER->ggml))) \
+    X(backend_buffer_clear, NOTHING(ggml_backend_buffer_clear(BUFFER->ggml, whole_argument(frame, "value", 0, UINT8_MAX)))) \
+    X(backend_buffer_get_usage, Rf_ScalarInteger(ggml_backend_buffer_get_usage(BUFFER->ggml))) \
+    X(backend_buffer_set_usage, NOTHING(ggml_backend_buffer_set_usage(BUFFER->ggml, whole_argument(frame, "usage", 0, 2)))) \
     X(gallocr_new, new_allocator(frame)) \
     X(gallocr_free, free_handle(frame, "galloc", &allocator_kind)) \
     X(gallocr_reserve, run_allocator(frame, claim_placed_leaf, ggml_gallocr_reserve)) \

@@ -1,4 +1,5 @@
 // Distances, neighbours and UMAP. The frame holds the fields of lathe_umap_params by name, and double matrices.
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -44,6 +45,18 @@ static struct job *new_job(SEXP frame) {
     params->progress = report;
     params->progress_data = job;
     return job;
+}
+
+static void require_finite(SEXP matrix, const char *name) {
+    refuse_unfit(matrix, name, 0);
+    const double *values = REAL_RO(matrix);
+    double largest = 0;
+    for (R_xlen_t i = 0; i < XLENGTH(matrix) && largest < FLT_MIN / FLT_EPSILON; i++) {
+        largest = fmax(largest, fabs(values[i]));
+    }
+    if (largest > 0 && largest < FLT_MIN / FLT_EPSILON) {
+        Rf_error("the values of `%s`, at most %g, are too small for single precision", name, largest);
+    }
 }
 
 // For each column, the value of its range that is nearest to 0. Taking it off in double precision changes no Euclidean
@@ -105,7 +118,8 @@ static struct lathe_matrix observations(SEXP frame, const struct job *job, const
 
 static SEXP distances(SEXP frame, const struct job *job) {
     const struct lathe_matrix data = observations(frame, job, "X");
-    SEXP result = PROTECT(new_reals(data.rows * (data.rows - 1) / 2));
+    // Not on huge pages: they pay when reused, and a virtual machine may take six times as long over fresh ones.
+    SEXP result = PROTECT(Rf_allocVector(REALSXP, data.rows * (data.rows - 1) / 2));
     if (XLENGTH(result) > 0) {
         require_success(lathe_condensed_distances(job->backend, &data, &job->params, REAL(result)));
     }
@@ -202,7 +216,7 @@ static SEXP embed_more(SEXP frame, const struct job *job) {
 
 // clang-format off
 #define UMAP_BINDINGS(X) \
-    X(require_finite, NOTHING(refuse_unfit(ARGUMENT(x), TEXT(name), 0))) \
+    X(require_finite, NOTHING(require_finite(ARGUMENT(x), TEXT(name)))) \
     X(dist, distances(frame, new_job(frame))) \
     X(knn, neighbors(frame, new_job(frame))) \
     X(umap_graph, fuzzy_graph(frame, new_job(frame))) \

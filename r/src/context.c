@@ -4,7 +4,10 @@
 
 #include <stdlib.h>
 
+#define MOST_RECYCLED ((size_t)256 << 20)
+
 static struct context *live_contexts;
+static struct ggml_context *spare_context;
 // Grows whenever tensors are freed that a graph of another context may hold.
 static uint64_t shared_frees;
 static uint64_t serials;
@@ -12,7 +15,7 @@ static uint64_t serials;
 static const struct handle_kind tensor_kind = {"tensor", NULL};
 static const struct handle_kind graph_kind = {"graph", NULL};
 
-static void visit_context(const struct context *context, tensor_visitor visit, void *data) {
+void visit_context(const struct context *context, tensor_visitor visit, void *data) {
     for (struct ggml_tensor *tensor = ggml_get_first_tensor(context->ggml); tensor && note_of(tensor);
          tensor = ggml_get_next_tensor(context->ggml, tensor)) {
         visit(tensor, data);
@@ -76,6 +79,27 @@ static void forget_tensors(struct context *context) {
     context->shared = false;
 }
 
+// The latest context to be freed serves the next of its size, as fresh pages cost more than most ops that fill them.
+static void recycle(struct ggml_context *ctx) {
+    if (ctx && ggml_used_mem(ctx) <= MOST_RECYCLED) {
+        ggml_free(spare_context);
+        ggml_reset(spare_context = ctx);
+    } else {
+        ggml_free(ctx);
+    }
+}
+
+static struct ggml_context *recycled(size_t size, bool no_alloc) {
+    struct ggml_context *ctx = spare_context;
+    spare_context = NULL;
+    if (ctx && ggml_get_mem_size(ctx) == size) {
+        ggml_set_no_alloc(ctx, no_alloc);
+        return ctx;
+    }
+    ggml_free(ctx);
+    return ggml_init((struct ggml_init_params){size, NULL, no_alloc});
+}
+
 static void release_context(SEXP handle) {
     struct context *context = R_ExternalPtrAddr(handle);
     if (!context) {
@@ -86,7 +110,7 @@ static void release_context(SEXP handle) {
     if (context->next) {
         context->next->previous = context->previous;
     }
-    ggml_free(context->ggml);
+    recycle(context->ggml);
     R_Free(context);
     R_ClearExternalPtr(handle);
     R_SetExternalPtrProtected(handle, R_NilValue);
@@ -102,8 +126,7 @@ SEXP new_context(size_t size, bool no_alloc) {
     SEXP handle = PROTECT(new_handle(&context_kind, R_NilValue));
     start_life(handle);
     struct context *context = R_Calloc(1, struct context);
-    *context = (struct context){
-        .ggml = ggml_init((struct ggml_init_params){size, NULL, no_alloc}), .handle = handle, .next = live_contexts};
+    *context = (struct context){.ggml = recycled(size, no_alloc), .handle = handle, .next = live_contexts};
     if (live_contexts) {
         live_contexts->previous = context;
     }

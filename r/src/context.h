@@ -45,6 +45,7 @@ struct ggml_tensor *tensor_argument(SEXP frame, const char *name);
 struct graph *graph_argument(SEXP frame, const char *name);
 
 typedef void (*tensor_visitor)(struct ggml_tensor *tensor, void *data);
+void visit_context(const struct context *context, tensor_visitor visit, void *data);
 void visit_live_tensors(tensor_visitor visit, void *data);
 // The nodes, their sources and what those are views of, some of them more than once.
 void visit_graph(const struct graph *graph, tensor_visitor visit, void *data);

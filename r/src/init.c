@@ -41,11 +41,12 @@ static SEXP bound(SEXP name, SEXP frame) {
 attribute_visible void R_init_lathe(DllInfo *library);
 
 void R_init_lathe(DllInfo *library) {
-    static const R_CallMethodDef entries[] = {
-        ENTRY(bound, 2),        ENTRY(product, 5),    ENTRY(ag_start, 1),      ENTRY(ag_new_tensor, 4),
-        ENTRY(ag_key, 1),       ENTRY(ag_value, 3),   ENTRY(ag_indices, 2),    ENTRY(ag_op, 4),
-        ENTRY(ag_want_soon, 1), ENTRY(ag_compute, 1), ENTRY(ag_clear_tape, 0), ENTRY(ag_backward, 1),
-        ENTRY(ag_gradient, 2),  ENTRY(adam_step, 4),  ENTRY(sgd_step, 4),      {NULL, NULL, 0}};
+    static const R_CallMethodDef entries[] = {ENTRY(bound, 2),          ENTRY(product, 5),       ENTRY(ag_start, 1),
+                                              ENTRY(ag_new_tensor, 4),  ENTRY(ag_key, 1),        ENTRY(ag_value, 3),
+                                              ENTRY(ag_indices, 2),     ENTRY(ag_op, 4),         ENTRY(ag_want_soon, 1),
+                                              ENTRY(ag_compute, 1),     ENTRY(ag_clear_tape, 0), ENTRY(ag_backward, 1),
+                                              ENTRY(ag_gradient, 2),    ENTRY(adam_step, 4),     ENTRY(sgd_step, 4),
+                                              ENTRY(zero_gradients, 1), {NULL, NULL, 0}};
     R_registerRoutines(library, NULL, entries, NULL, NULL);
     R_useDynamicSymbols(library, FALSE);
     R_forceSymbols(library, TRUE);

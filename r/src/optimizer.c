@@ -1,7 +1,7 @@
 #include "optimizer.h"
 
 #include "autograd.h"
-#include "lazy.h"
+#include "tape.h"
 
 struct update {
     SEXP state, numbers;
@@ -44,11 +44,19 @@ static SEXP sgd_value(const struct update *update) {
     return apply("add_scaled", update->inputs, update->place, -rate);
 }
 
-static SEXP step(SEXP params, SEXP grads, struct update update, SEXP (*new_value)(const struct update *)) {
-    if (TYPEOF(params) != VECSXP) {
+static int count_params(SEXP params) {
+    bool valid = TYPEOF(params) == VECSXP;
+    for (int i = 0; valid && i < LENGTH(params); i++) {
+        valid = Rf_isEnvironment(VECTOR_ELT(params, i));
+    }
+    if (!valid) {
         Rf_error("`params` must be a list of tensors");
     }
-    SEXP values = PROTECT(Rf_allocVector(VECSXP, LENGTH(params)));
+    return LENGTH(params);
+}
+
+static SEXP step(SEXP params, SEXP grads, struct update update, SEXP (*new_value)(const struct update *)) {
+    SEXP values = PROTECT(Rf_allocVector(VECSXP, count_params(params)));
     update.inputs = PROTECT(Rf_allocVector(VECSXP, MAX_INPUTS));
     bool any = false;
     for (; update.index < LENGTH(params); update.index++) {
@@ -85,4 +93,12 @@ SEXP adam_step(SEXP params, SEXP grads, SEXP state, SEXP numbers) {
 
 SEXP sgd_step(SEXP params, SEXP grads, SEXP state, SEXP numbers) {
     return step(params, grads, (struct update){.state = state, .numbers = numbers}, sgd_value);
+}
+
+SEXP zero_gradients(SEXP params) {
+    for (int i = count_params(params) - 1; i >= 0; i--) {
+        set_field(VECTOR_ELT(params, i), "grad", R_NilValue);
+    }
+    clear_tape();
+    return R_NilValue;
 }

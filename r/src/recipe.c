@@ -152,13 +152,14 @@ static struct ggml_tensor *marked(const struct ingredients *given, struct ggml_t
     return product;
 }
 
-// The parameters say which of the two to transpose first.
+// The parameters say which of the two to transpose first. A third input is added to each column.
 static struct ggml_tensor *matmul(const struct ingredients *given) {
     struct ggml_tensor *a = weights(given, given->in[0]), *b = given->in[1];
     a = int_param(given, 0) ? a : ggml_transpose(given->ctx, a);
     b = int_param(given, 1) ? ggml_transpose(given->ctx, b) : b;
     require_fit(a->ne[0] == b->ne[0], given->in[0], given->in[1], "the inner dimensions of the product differ");
-    return marked(given, ggml_mul_mat(given->ctx, a, b));
+    struct ggml_tensor *product = marked(given, ggml_mul_mat(given->ctx, a, b));
+    return given->in[2] ? ggml_add(given->ctx, product, given->in[2]) : product;
 }
 
 // Parameters: two strides, two paddings and two dilations.

@@ -9,7 +9,7 @@
 #define GARBAGE_ALLOWED ((size_t)64 << 20)
 #define MOST_SPARE ((size_t)512 << 20)
 
-static struct storage *spare[N_PLACES][N_CLASSES];
+static struct storage *spare[N_CLASSES];
 static size_t spare_bytes, taken_bytes;
 static size_t taken_after_collection, taken_after_full_collection;
 
@@ -26,14 +26,12 @@ static void destroy(struct storage *storage) {
     R_Free(storage);
 }
 
-static void free_spares(void) {
-    for (int place = 0; place < N_PLACES; place++) {
-        for (struct storage **list = spare[place]; list < spare[place] + N_CLASSES; list++) {
-            while (*list) {
-                struct storage *first = *list;
-                *list = first->next;
-                destroy(first);
-            }
+void free_spares(void) {
+    for (struct storage **list = spare; list < spare + N_CLASSES; list++) {
+        while (*list) {
+            struct storage *first = *list;
+            *list = first->next;
+            destroy(first);
         }
     }
     spare_bytes = 0;
@@ -59,31 +57,34 @@ void collect_if_due(void) {
     }
 }
 
-static struct storage *new_storage(enum place place, int size_class) {
-    ggml_backend_t backend = session_backend(place);
-    ggml_backend_buffer_t buffer = ggml_backend_alloc_buffer(backend, class_size(size_class));
+static struct storage *new_storage(ggml_backend_buffer_type_t memory, int size_class) {
+    ggml_backend_buffer_t buffer = ggml_backend_buft_alloc_buffer(memory, class_size(size_class));
     if (!buffer) {
         collect(true);
         free_spares();
-        buffer = ggml_backend_alloc_buffer(backend, class_size(size_class));
+        buffer = ggml_backend_buft_alloc_buffer(memory, class_size(size_class));
         require_success(buffer ? GGML_STATUS_SUCCESS : GGML_STATUS_ALLOC_FAILED);
     }
     struct storage *storage = R_Calloc(1, struct storage);
-    *storage = (struct storage){buffer, place, size_class, NULL};
+    *storage = (struct storage){buffer, size_class, NULL};
     return storage;
 }
 
-struct storage *take_storage(enum place place, size_t bytes) {
+struct storage *take_storage(ggml_backend_buffer_type_t memory, size_t bytes) {
     int size_class = 0;
     while (size_class < N_CLASSES - 1 && class_size(size_class) < bytes) {
         size_class++;
     }
-    struct storage *storage = spare[place][size_class];
+    struct storage **link = &spare[size_class];
+    while (*link && ggml_backend_buffer_get_type((*link)->buffer) != memory) {
+        link = &(*link)->next;
+    }
+    struct storage *storage = *link;
     if (storage) {
-        spare[place][size_class] = storage->next;
+        *link = storage->next;
         spare_bytes -= weight(size_class);
     } else {
-        storage = new_storage(place, size_class);
+        storage = new_storage(memory, size_class);
     }
     taken_bytes += weight(size_class);
     return storage;
@@ -102,7 +103,7 @@ void return_storage(struct storage *storage) {
     if (spare_bytes + bytes > MOST_SPARE) {
         free_spares();
     }
-    struct storage **list = &spare[storage->place][storage->size_class];
+    struct storage **list = &spare[storage->size_class];
     storage->next = *list;
     *list = storage;
     spare_bytes += bytes;

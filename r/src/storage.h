@@ -1,18 +1,19 @@
-// Device memory for values. R's collector cannot see it, so it is counted here, and collections are asked for.
+// Device memory for values and buffers. R's collector cannot see it, so it is counted here, and collections are asked
+// for.
 #pragma once
 
-#include "session.h"
+#include "call.h"
 
 struct storage {
     ggml_backend_buffer_t buffer;
-    enum place place;
     int size_class;
     struct storage *next;
 };
 
 // Raises an error when memory runs out.
-struct storage *take_storage(enum place place, size_t bytes);
+struct storage *take_storage(ggml_backend_buffer_type_t memory, size_t bytes);
 // Accepts NULL.
 void return_storage(struct storage *storage);
+void free_spares(void);
 // Runs R's collector if much has been taken since it last did. That runs finalizers.
 void collect_if_due(void);

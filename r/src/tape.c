@@ -7,7 +7,7 @@ struct entry {
     struct formula formula; // its own, as a value drops the formula when it is stored; empty for a leaf
     int sources[MAX_INPUTS];
     int rank;
-    bool reaches_loss;
+    bool reaches_loss, wanted;
     struct ggml_tensor *tensor;
 };
 
@@ -73,21 +73,24 @@ void record_op(SEXP tensor, SEXP data, const struct formula *formula, const int 
     }
 }
 
-// Returns the number of leaves among them.
+// Returns how many of them get a gradient: the leaves, and the results that R holds besides the tape.
 static int mark_ancestors(int loss) {
     for (int i = 0; i < n_entries; i++) {
         entries[i].reaches_loss = i == loss;
     }
-    int n_leaves = 0;
-    for (const struct entry *entry = entries + loss + 1; entry-- > entries;) {
-        n_leaves += entry->reaches_loss && !entry->formula.recipe;
+    int n_wanted = 0;
+    for (int index = loss; index >= 0; index--) {
+        struct entry *entry = &entries[index];
+        const bool held = index != loss && MAYBE_SHARED(VECTOR_ELT(tensors, index));
+        entry->wanted = entry->reaches_loss && (!entry->formula.recipe || held);
+        n_wanted += entry->wanted;
         for (int i = 0; entry->reaches_loss && i < MAX_INPUTS && entry->formula.inputs[i]; i++) {
             if (entry->sources[i] != UNTRACKED) {
                 entries[entry->sources[i]].reaches_loss = true;
             }
         }
     }
-    return n_leaves;
+    return n_wanted;
 }
 
 static struct ggml_tensor *emit_entry(struct run *run, const struct entry *entry) {
@@ -104,19 +107,19 @@ static struct ggml_tensor *emit_entry(struct run *run, const struct entry *entry
     return apply_formula(run->ctx, &entry->formula, inputs);
 }
 
-static SEXP gradient_of(struct run *run, const struct entry *leaf) {
-    struct ggml_tensor *gradient = ggml_graph_get_grad(run->graph, leaf->tensor);
-    gradient = gradient ? gradient : ggml_fill(run->ctx, leaf->tensor, 0);
+static SEXP gradient_of(struct run *run, const struct entry *entry) {
+    struct ggml_tensor *gradient = ggml_graph_get_grad(run->graph, entry->tensor);
+    gradient = gradient ? gradient : ggml_fill(run->ctx, entry->tensor, 0);
     SEXP lazy = PROTECT(new_lazy(run->place));
     fill_shape(value_of(lazy), gradient);
-    set_dims(lazy, leaf->rank);
+    set_dims(lazy, entry->rank);
     store(run, value_of(lazy), gradient);
     UNPROTECT(1);
     return lazy;
 }
 
 SEXP run_backward(int loss) {
-    const int n_leaves = mark_ancestors(loss);
+    const int n_wanted = mark_ancestors(loss);
     struct run run = start_run(entries[loss].value->place, true);
     for (struct entry *entry = entries; entry <= entries + loss; entry++) {
         entry->tensor = entry->reaches_loss ? emit_entry(&run, entry) : NULL;
@@ -128,14 +131,15 @@ SEXP run_backward(int loss) {
     raise_failure();
 
     SEXP result = PROTECT(Rf_allocVector(VECSXP, 2));
-    SEXP leaves = SET_VECTOR_ELT(result, 0, Rf_allocVector(VECSXP, n_leaves));
-    SEXP gradients = SET_VECTOR_ELT(result, 1, Rf_allocVector(VECSXP, n_leaves));
+    SEXP owners = SET_VECTOR_ELT(result, 0, Rf_allocVector(VECSXP, n_wanted));
+    SEXP gradients = SET_VECTOR_ELT(result, 1, Rf_allocVector(VECSXP, n_wanted));
     for (int i = 0, found = 0; i <= loss; i++) {
         struct entry *entry = &entries[i];
-        if (entry->tensor && !entry->formula.recipe) {
-            SET_VECTOR_ELT(leaves, found, VECTOR_ELT(tensors, i));
+        if (entry->wanted) {
+            SET_VECTOR_ELT(owners, found, VECTOR_ELT(tensors, i));
             SET_VECTOR_ELT(gradients, found++, gradient_of(&run, entry));
-        } else if (entry->tensor) {
+        }
+        if (entry->tensor && entry->formula.recipe) {
             // The values that are wanted soon share this forward pass.
             entry->value->tensor = entry->tensor;
             entry->value->run = run.serial;

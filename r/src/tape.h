@@ -13,6 +13,6 @@ int tape_entry(SEXP tensor, SEXP data);
 int find_entry(SEXP tensor, SEXP data);
 // Adds the op that gave a tensor, with the entry of each input.
 void record_op(SEXP tensor, SEXP data, const struct formula *formula, const int sources[MAX_INPUTS]);
-// Runs the forward and the backward pass as one graph. Gives the tensors without an op that the loss depends on, and
-// their gradients, as two lists.
+// Runs the forward and the backward pass as one graph. Gives two lists: the tensors that the loss depends on, less
+// the results that R can no longer reach, and their gradients.
 SEXP run_backward(int loss);

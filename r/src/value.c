@@ -58,7 +58,8 @@ static struct ggml_tensor *tensor_like(struct ggml_context *ctx, const struct va
 static struct ggml_tensor *placed(struct ggml_tensor *tensor, struct value *value, enum place place) {
     raise_failure();
     if (!value->copies[place]) {
-        value->copies[place] = take_storage(place, ggml_nbytes(tensor));
+        value->copies[place] =
+            take_storage(ggml_backend_get_default_buffer_type(session_backend(place)), ggml_nbytes(tensor));
     }
     ggml_backend_buffer_t buffer = value->copies[place]->buffer;
     require_success(ggml_backend_tensor_alloc(buffer, tensor, ggml_backend_buffer_get_base(buffer)));

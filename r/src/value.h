@@ -5,6 +5,7 @@
 #pragma once
 
 #include "recipe.h"
+#include "session.h"
 #include "storage.h"
 
 struct formula {

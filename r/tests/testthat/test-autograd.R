@@ -101,6 +101,23 @@ test_that("an op sees the values that its tensors had when it was called", {
   expect_identical(c(as.double(doubled), before, as.double(w)), c(2, 4, 1, 2, 100, 2))
 })
 
+test_on_devices("results that R still holds get gradients too", function(device) {
+  w <- ag_param(c(1, -2))
+  loss <- with_grad_tape({
+    shifted <- w + 1
+    kept <- list(ag_relu(t(shifted)))
+    sum(kept[[1]] * 3 * t(c(1, 2)))
+  })
+  grads <- backward(loss)
+  expect_identical(gradient(grads, kept[[1]]), t(c(3, 6)))
+  expect_identical(c(shifted$grad, w$grad), c(3, 0, 3, 0))
+})
+
+test_that("the results inside a model get no gradient", {
+  model <- ag_sequential(ag_linear(4, 5, "relu"), ag_linear(5, 3))
+  expect_length(backward(with_grad_tape(ag_mse_loss(model$forward(random(4, 2)), 0))), 4)
+})
+
 test_that("gradients add up until they are cleared", {
   w <- ag_param(3)
   for (i in 1:2) grads <- backward(with_grad_tape(w * w))

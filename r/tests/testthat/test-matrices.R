@@ -39,6 +39,8 @@ test_that("bad input is an error that names the cause", {
     expect_error(f(X), "missing value.*row 5, column 2")
     expect_error(f(data.frame(a = 1:30, name = "x")), "column `name`")
   }
+  expect_error(lathe_dist(diag(3) * 1e-50), "too small")
+  expect_error(lathe_umap(matrix(0, 0, 2)), "0 rows")
   expect_error(lathe_knn(diag(3), 4), "only 3 rows")
   expect_error(lathe_dist(diag(3), "manhattan"), "should be one of")
   expect_error(ggml_matmul(diag(2), diag(3)), "2 x 2.*3 x 3")

@@ -32,7 +32,7 @@ test_on_devices("the graph is the fuzzy union of the neighbourhoods, and can be 
 })
 
 test_that("set.seed governs the result, and a seed leaves R's generator alone", {
-  embed <- function(...) as.matrix(lathe_umap(clusters, n_epochs = 20, device = "cpu", ...))
+  embed <- function(...) lathe_umap(clusters, n_epochs = 20, device = "cpu", ...)
   set.seed(3)
   first <- embed()
   expect_false(identical(embed(), first))
