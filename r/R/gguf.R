@@ -16,7 +16,7 @@ gguf_free <- function(x) invisible(call_library("gguf_free", x = file_of(x)))
 
 gguf_tensor_data <- function(x, name) {
   shape <- gguf_tensor_info(x, name)$shape
-  if (x$meta_only) refuse("with meta_only=TRUE, tensor data not available: load the file again without it")
+  if (x$meta_only) refuse("with meta_only=TRUE, tensor data not available: use gguf_load(path, meta_only=FALSE)")
   values <- call_library("gguf_tensor_data", x = file_of(x), name = name)
   dim(values) <- shape
   values

@@ -13,6 +13,21 @@ ggml_backend_tensor_get_and_sync <- function(backend, tensor, offset = 0, size) 
   .Call(C_bound, "backend_tensor_get_and_sync", environment())
 }
 
+# R may change or free a vector once a call is over, so these too are complete on return.
+ggml_backend_tensor_get_async <- ggml_backend_tensor_get_and_sync
+
+ggml_backend_tensor_set_async <- function(backend, tensor, data, offset = 0, size = NULL) {
+  bytes <- length(data) * if (is.raw(data)) 1 else ggml_type_sizef(ggml_tensor_type(tensor))
+  if (!is.null(size) && as_number(size) != bytes) refuse("`data` takes %.0f bytes of the tensor, not `size`", bytes)
+  ggml_backend_synchronize(backend)
+  ggml_backend_tensor_set_data(tensor, data, offset)
+}
+
+ggml_backend_tensor_copy_async <- function(backend_src, backend_dst, src, dst) {
+  lapply(list(backend_src, backend_dst), ggml_backend_synchronize)
+  ggml_tensor_copy(dst, src)
+}
+
 with_type <- function(tensor, type) {
   if (ggml_tensor_type(tensor) != type) {
     refuse("`tensor` must be of type %s, not %s", toupper(ggml_type_name(type)),

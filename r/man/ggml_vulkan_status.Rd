@@ -10,6 +10,7 @@
 \alias{ggml_vulkan_device_memory}
 \alias{ggml_vulkan_device_caps}
 \alias{ggml_vulkan_list_devices}
+\alias{lathe_vulkan_allow_matrices}
 \title{Vulkan Devices}
 \description{
 \code{ggml_vulkan_available} says whether there is a device to use, and \code{ggml_vulkan_status} prints the devices or
@@ -28,10 +29,12 @@ ggml_vulkan_device_memory(device = 0L)
 ggml_vulkan_device_caps(device = 0L)
 ggml_vulkan_list_devices()
 ggml_vulkan_status()
+lathe_vulkan_allow_matrices(backend, allowed)
 }
 \arguments{
   \item{device}{A position from 0.}
   \item{backend}{A back end.}
+  \item{allowed}{Whether that back end may use cooperative matrices, as it does from the start.}
 }
 \value{
 \code{ggml_vulkan_init} gives a back end, and \code{ggml_vulkan_device_memory} a list of the bytes \code{free} and
@@ -42,8 +45,8 @@ ggml_vulkan_status()
 \item{subgroup_size, subgroup_min_size, subgroup_max_size, subgroup_shuffle, subgroup_vote}{The subgroups' widths and
 operations.}
 \item{max_push_constants_size, supports_256_push_constants}{The bytes of push constants.}
-\item{subgroup_no_shmem, wavefronts_per_simd, arch}{Always \code{FALSE}, 0 and \code{"OTHER"}: they choose among ggml's
-own shaders.}
+\item{subgroup_no_shmem, wavefronts_per_simd, arch}{Always \code{TRUE}, 0 and \code{"OTHER"}: Lathe needs subgroup
+arithmetic, and tells no architectures apart.}
 }
 \examples{
 ggml_vulkan_status()

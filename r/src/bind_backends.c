@@ -28,7 +28,10 @@ static ggml_backend_dev_t vulkan_device(SEXP frame) {
     if (count == 0) {
         Rf_error("there is no Vulkan device: %s", lathe_vulkan_absence());
     }
-    return ggml_backend_reg_dev_get(ggml_backend_vk_reg(), index_below(frame, "device", count));
+    if (INT(device) < 0 || INT(device) >= count) {
+        Rf_error("Invalid device index %d: `device` must be from 0 to %d", INT(device), count - 1);
+    }
+    return ggml_backend_reg_dev_get(ggml_backend_vk_reg(), INT(device));
 }
 
 static SEXP family_device(SEXP frame, ggml_backend_reg_t family) {
@@ -69,14 +72,16 @@ static SEXP vulkan_capabilities(ggml_backend_dev_t device) {
         uint32_t value;
     } fields[] = {
         {"coopmat_support", LGLSXP, info.cooperative_matrix},
-        {"coopmat2_support", LGLSXP, info.cooperative_matrix2},
         {"fp16", LGLSXP, info.f16},
+        {"bf16", LGLSXP, info.bf16},
+        {"integer_dot_product", LGLSXP, info.integer_dot_product},
         {"subgroup_size", INTSXP, info.subgroup_size},
+        {"subgroup_min_size", INTSXP, info.subgroup_min_size},
+        {"subgroup_max_size", INTSXP, info.subgroup_max_size},
         {"coopmat_m", INTSXP, shape.m},
         {"coopmat_n", INTSXP, shape.n},
         {"coopmat_k", INTSXP, shape.k},
-        {"shared_memory", INTSXP, info.shared_memory},
-        {"vendor_id", INTSXP, info.vendor_id},
+        {"max_push_constants_size", INTSXP, info.max_push_constants},
     };
     const int count = sizeof fields / sizeof *fields;
     SEXP result = PROTECT(Rf_allocVector(VECSXP, count));
@@ -145,6 +150,7 @@ static SEXP computed(enum ggml_status status) {
     X(vulkan_device, lasting_handle(&device_kind, vulkan_device(frame))) \
     X(vulkan_device_caps, vulkan_capabilities(vulkan_device(frame))) \
     X(vulkan_is_backend, Rf_ScalarLogical(ggml_backend_is_vk(BACKEND(backend)))) \
+    X(vulkan_allow_matrices, NOTHING(lathe_vulkan_allow_matrices(BACKEND(backend), FLAG(allowed)))) \
     X(vulkan_absence, text_result(lathe_vulkan_absence())) \
     X(open_device, NOTHING((void)session_backend(place_named(ARGUMENT(device))))) \
     X(has_fast_gpu, Rf_ScalarLogical(has_fast_gpu())) \

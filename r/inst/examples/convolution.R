@@ -42,20 +42,12 @@ columns <- function(label, backend) {
   setNames(times, paste(label, names(types)))
 }
 
-# The matrix units are turned off before a device opens, so the plain shaders get a process of their own.
-plain_columns <- function() {
-  path <- tempfile()
-  save(shapes, convolve, measure, columns, file = path)
-  code <- 'library(lathe); load(path <- commandArgs(TRUE)); saveRDS(columns("plain", ggml_vulkan_init()), path)'
-  rscript <- file.path(R.home("bin"), "Rscript")
-  stopifnot(system2(rscript, shQuote(c("-e", code, path)), env = "GGML_VK_DISABLE_COOPMAT=1") == 0)
-  readRDS(path)
-}
-
 ggml_vulkan_status()
 table <- columns("CPU", ggml_backend_cpu_init())
 if (ggml_vulkan_available()) {
-  table <- c(table, plain_columns())
+  plain <- ggml_vulkan_init()
+  lathe_vulkan_allow_matrices(plain, FALSE)
+  table <- c(table, columns("plain", plain))
   if (ggml_vulkan_device_caps()$coopmat_support) table <- c(table, columns("coopmat", ggml_vulkan_init()))
 }
 cat("Milliseconds (and relative error)\n")

@@ -39,7 +39,7 @@ expect_close <- function(actual, expected, tolerance = 1e-5) {
 # Computes `build(ctx, tensors...)` on arrays, and gives the result's values.
 computed <- function(device, build, ..., types = GGML_TYPE_F32) {
   arrays <- lapply(list(...), as.array)
-  backend <- backend_for(device)
+  backend <- if (is.character(device)) backend_for(device) else device
   ctx <- ggml_init(no_alloc = TRUE)
   tensors <- Map(function(x, type) ggml_new_tensor(ctx, type, length(dim(x)), dim(x)), arrays, types)
   result <- do.call(build, c(ctx, tensors))

@@ -52,6 +52,21 @@ test_on_devices("a freed buffer, allocator or back end is an error to use", func
   expect_null(ggml_backend_sched_free(scheduler))
 })
 
+test_on_devices("a buffer that reuses freed memory starts afresh", function(device) {
+  backend <- backend_for(device)
+  allocated <- function(n) {
+    ctx <- ggml_init(no_alloc = TRUE)
+    list(tensor = ggml_new_tensor_1d(ctx, GGML_TYPE_F32, n), buffer = ggml_backend_alloc_ctx_tensors(ctx, backend))
+  }
+  first <- allocated(4096)
+  ggml_backend_buffer_set_usage(first$buffer, ggml_backend_buffer_usage_weights())
+  ggml_backend_buffer_free(first$buffer)
+  second <- allocated(3840)
+  expect_identical(ggml_backend_buffer_get_usage(second$buffer), ggml_backend_buffer_usage_any())
+  expect_identical(ggml_backend_buffer_get_size(second$buffer), 4 * 3840)
+  expect_error(ggml_get_f32(first$tensor), "no storage")
+})
+
 test_that("a handle of the wrong kind or from disk is an error", {
   ctx <- ggml_init()
   x <- ggml_new_f32(ctx, 1)

@@ -92,10 +92,26 @@ test_on_devices("allocators and schedulers place and run graphs", function(devic
   }
 })
 
+test_that("matrix units are used unless the precision or the back end forbids it", {
+  skip_if_not(ggml_vulkan_available() && ggml_vulkan_device_caps()$coopmat_support)
+  w <- ag_param(random(256, 256), "gpu")
+  train <- function() backward(with_grad_tape(sum((w %*% w)^2)))
+  expect_match(kernels_of(train()), "coopmat", all = FALSE)
+  old <- ag_matmul_precision("f32")
+  on.exit(ag_matmul_precision(old))
+  expect_no_match(kernels_of(train()), "coopmat")
+
+  backend <- ggml_vulkan_init()
+  lathe_vulkan_allow_matrices(backend, FALSE)
+  expect_no_match(kernels_of(computed(backend, ggml_mul_mat, w, w)), "coopmat")
+})
+
 test_that("a Vulkan device describes itself", {
   skip_if_not(ggml_vulkan_available())
   caps <- ggml_vulkan_device_caps()
-  expect_gte(caps$subgroup_size, 4)
+  expect_length(caps, 18)
+  expect_true(caps$subgroup_min_size <= caps$subgroup_size && caps$subgroup_size <= caps$subgroup_max_size)
+  expect_gte(caps$max_push_constants_size, 128)
   expect_identical(caps$coopmat_support, caps$coopmat_m > 0)
   expect_identical(ggml_vulkan_list_devices()[[1]]$name, ggml_vulkan_device_description())
   expect_error(ggml_vulkan_init(ggml_vulkan_device_count()), "`device`")

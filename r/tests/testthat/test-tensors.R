@@ -32,6 +32,18 @@ test_that("parts and single elements are written and read", {
   expect_identical(ggml_tensor_shape(x), c(3, 2, 1, 1))
 })
 
+test_on_devices("the asynchronous transfers are complete on return", function(device) {
+  backend <- backend_for(device)
+  ctx <- ggml_init(no_alloc = TRUE)
+  there <- ggml_new_tensor_1d(ctx, GGML_TYPE_F32, 2)
+  here <- ggml_dup_tensor(ggml_init(), there)
+  ggml_backend_alloc_ctx_tensors(ctx, backend)
+  ggml_backend_tensor_set_async(backend, there, c(1.5, 2))
+  ggml_backend_tensor_copy_async(backend, ggml_backend_cpu_init(), there, here)
+  expect_identical(ggml_get_f32(here), c(1.5, 2))
+  expect_identical(readBin(ggml_backend_tensor_get_async(backend, there, 4, 4), 0, size = 4), 2)
+})
+
 test_that("data that does not fit is refused", {
   ctx <- ggml_init()
   x <- ggml_new_tensor_1d(ctx, GGML_TYPE_F32, 3)
