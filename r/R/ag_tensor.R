@@ -43,6 +43,7 @@ ag_to_device <- function(tensor, device) {
   if (!is_tensor(tensor)) refuse("`tensor` must be an ag_tensor")
   device <- match.arg(device, c("cpu", "gpu"))
   if (device == tensor$device) return(tensor)
+  if (!settings$recording) return(.Call(C_ag_new_tensor, tensor$data, device, tensor$dtype, tensor$requires_grad))
   .Call(C_bound, "open_device", environment())
   # As an op, the move lets a gradient through.
   moved <- ag_scale(tensor, 1)

@@ -29,7 +29,8 @@ Tensors take \code{+ - * / ^}, \code{\%*\%}, \code{t}, \code{aperm}, \code{x[i, 
 Comparisons, \code{dim}, \code{length}, \code{as.matrix}, \code{as.array} and \code{as.numeric} give plain R values.
 Before R 4.3 the package masks \code{\%*\%} to make this possible.
 
-Tensors, and the models and optimizers that hold them, survive \code{\link{saveRDS}}.
+Tensors, and the models and optimizers that hold them, survive \code{\link{saveRDS}}. \code{ag_to_device} gives a
+new tensor; to move a model, set the \code{device} of each of its parameters.
 }
 \value{
 An environment of class \code{ag_tensor}, with \code{id}, \code{data} (an array, which may be replaced), \code{grad},

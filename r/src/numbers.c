@@ -10,7 +10,7 @@
 // Elements converted at a time: a multiple of every block size that stays in the first cache.
 #define RUN 2048
 // Fewer elements than this take less time than waking a thread.
-#define TASK ((int64_t)1 << 17)
+#define TASK ((int64_t)1 << 15)
 // Loops of a fixed length become vector instructions even at R's default level of optimisation.
 #define LANES 16
 #define HUGE_PAGE ((uintptr_t)2 << 20)

@@ -49,6 +49,17 @@ test_that("asking for a GPU without one is an error that changes nothing", {
   expect_identical(outcome$device, "cpu")
 })
 
+test_that("a model that was saved on a GPU can be moved to the CPU where there is none", {
+  skip_on_os("windows")
+  skip_if_not(ggml_vulkan_available())
+  doubled <- in_new_process(function(w) {
+    copy <- ag_to_device(w, "cpu")
+    w$device <- "cpu"
+    as.double(w + copy)
+  }, ag_param(1:2, "gpu"), env = c("VK_DRIVER_FILES=none", "VK_ICD_FILENAMES=none"))
+  expect_identical(doubled, c(2, 4))
+})
+
 test_that("helpers leave the settings as they were, also when they fail", {
   old <- ag_dtype("f16")
   on.exit(ag_dtype(old))
