@@ -1,5 +1,6 @@
 // The DEPTHWISE step. A task copies a box of the image with its padding, and sums along the copy's contiguous axis.
-#include "cpu/cpu.h"
+#include "cpu/depthwise.h"
+
 #include "cpu/kernels/taps.h"
 #include "cpu/program.h"
 #include "cpu/window.h"
@@ -83,7 +84,11 @@ static void run_box(void *argument, int64_t task, int worker) {
 }
 
 struct lt_kernel *lt_cpu_depthwise(struct lt_cpu *cpu, const struct lt_step *step) {
-    static struct lt_kernel kernel = {.name = "cpu.depthwise"};
+    static struct lt_kernel kernel = {.name = "cpu.depthwise.boxes"};
+    static struct lt_kernel stencil = {.name = "cpu.depthwise.stencil"};
+    if (lt_stencil_suits(step)) {
+        return lt_depthwise_stencil(cpu, step) ? &stencil : NULL;
+    }
     const int64_t *ne = step->dst.ne;
     const int64_t *size = step->src[0].ne;
     const bool channels_last = step->src[1].nb[2] == step->src[1].unit && ne[2] >= 8;

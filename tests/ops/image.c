@@ -67,6 +67,27 @@ static void large_depthwise_convolutions_fuse_in_either_layout(void **state) {
     }
 }
 
+// Views with gaps of NaN between their rows show a load that strays past an edge.
+static void three_by_three_filters_on_planes(void **state) {
+    struct test *test = *state;
+    test->reuse_memory = true;
+    for (int i = 0; i < (test_is_quick() ? 4 : 48); i++, test_clear(test)) {
+        const int stride = 1 + i % 2;
+        const int gap = pick(test, 0, 1);
+        const int width = pick(test, 36, 100);
+        const int height = pick(test, 3, i % 8 ? 12 : 120);
+        struct ggml_tensor *whole = test_fill(test_tensor(test, GGML_TYPE_F32, width + gap, height, 2, 2), NAN);
+        struct ggml_tensor *image =
+            ggml_view_4d(test->ctx, whole, width, height, 2, 2, whole->nb[1], whole->nb[2], whole->nb[3], 0);
+        assert_int_equal(ggml_backend_view_init(image), GGML_STATUS_SUCCESS);
+        struct ggml_tensor *result =
+            ggml_conv_2d_dw(test->ctx, test_tensor(test, i % 3 ? GGML_TYPE_F32 : GGML_TYPE_F16, 3, 3, 1, 2),
+                            test_fill_random(test, image, -1, 1), stride, stride, i / 2 % 2, pick(test, 0, 1), 1, 1);
+        assert_matches_reference(test, i % 5 ? ggml_relu(test->ctx, result) : result, TEST_ROUNDING_BOUND);
+        assert_int_equal(test_kernel_runs(test, test_on_cpu(test) ? "depthwise.stencil" : "depthwise"), 1);
+    }
+}
+
 static void each_item_of_a_batch_is_convolved_alone(void **state) {
     struct test *test = *state;
     struct ggml_tensor *kernel = test_set(test_tensor(test, GGML_TYPE_F16, 2, 1, 2, 1), (float[]){1, 1, 10, 0});
@@ -222,6 +243,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(depthwise_convolutions),
         TEST(large_depthwise_convolutions_fuse_in_either_layout),
+        TEST(three_by_three_filters_on_planes),
         TEST(each_item_of_a_batch_is_convolved_alone),
         TEST(transposed_convolutions),
         TEST(three_dimensions),
