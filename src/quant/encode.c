@@ -118,8 +118,8 @@ static struct factors share_factors(const struct lt_layout *layout, const struct
 LT_INLINE struct lt_grid refined(const struct lt_layout *layout, const struct lt_group *group, struct lt_grid grid) {
     enum { LANES = 4 };
     const float inverse = lt_reciprocal(grid.scale);
-    float levels[LT_MAX_GROUP];
-    float residuals[LT_MAX_GROUP];
+    float levels[LT_MAX_GROUP] = {0};
+    float residuals[LT_MAX_GROUP] = {0};
 #pragma GCC unroll 1
     for (int k = 0; k < layout->group; k++) {
         const float position = (group->values[k] - grid.offset) * inverse;
