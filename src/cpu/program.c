@@ -9,6 +9,8 @@
 #define SHORT_ROW 32
 // A result this large would not stay in the last-level cache beside its sources.
 #define MIN_STREAMED_BYTES ((int64_t)12 << 20)
+// A copy has no work to hide the slower stores behind, and no operand that it would keep in the cache.
+#define MIN_STREAMED_COPY_BYTES ((int64_t)28 << 20)
 #define MIN_STREAMED_RUN 64
 #define FLOAT_SIZE ((int64_t)sizeof(float))
 
@@ -126,7 +128,8 @@ static bool is_transposed(struct lt_block block, int64_t rows) {
 }
 
 bool lt_cpu_streams_results(const struct lt_step *step) {
-    bool streams = lt_view_count(&step->dst) * step->dst.unit >= MIN_STREAMED_BYTES;
+    bool streams = lt_view_count(&step->dst) * step->dst.unit >=
+                   (step->kind == LT_STEP_MAP ? MIN_STREAMED_COPY_BYTES : MIN_STREAMED_BYTES);
     for (int64_t i = 0; streams && i < step->program.n_stages; i++) {
         streams = step->program.stages[i].operand.data != step->dst.data;
     }

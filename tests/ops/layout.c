@@ -135,10 +135,8 @@ static void large_results_stay_in_bounds(void **state) {
     if (test_is_quick()) {
         skip();
     }
-    struct ggml_context *ctx = test->ctx;
     struct ggml_tensor *row = test_tensor(test, GGML_TYPE_F32, 1029, 1, 1, 1);
-    struct ggml_tensor *rows = ggml_repeat_4d(ctx, row, 1029, 3100, 1, 1);
-    assert_matches_reference(test, ggml_rms_norm(ctx, ggml_relu(ctx, rows), 1e-5F), TEST_ROUNDING_BOUND);
+    assert_matches_reference(test, ggml_repeat_4d(test->ctx, row, 1029, 7200, 1, 1), 0);
 }
 
 int main(void) {
