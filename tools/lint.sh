@@ -8,12 +8,9 @@ shift
 export PATH=$PWD/.tools/python/bin:$PATH
 failed=0
 check() { "$@" || failed=1; }
-on_files() { git ls-files -z -- "${patterns[@]}" | xargs -0 -r "$@"; }
 
-patterns=('*.c' '*.h' '*.cpp')
-check on_files clang-format-14 --dry-run --Werror
-patterns=('*.sh' .ci/run)
-check on_files shellcheck
+git ls-files -z '*.c' '*.h' '*.cpp' | xargs -0 clang-format-14 --dry-run --Werror || failed=1
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck || failed=1
 check ruff check --quiet
 check ruff format --check --quiet
 # Each folder's scripts import one another, and no others.

@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 UNANALYSED = re.compile(r"^tests/|/kernels/")
+# A tenth of the default, which spends most of its time on a few functions with many loops.
+ANALYSER_BUDGET = [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000")]
 
 
 def main() -> None:
@@ -23,16 +25,16 @@ def main() -> None:
     for entry in json.loads((Path(build) / "compile_commands.json").read_text()):
         name = os.path.relpath(entry["file"], ROOT)
         wanted = not name.startswith(("..", "build/")) and re.search("|".join(patterns), name)
-        if wanted and "CLI_FOR_GGML" not in entry["command"]:
-            if name not in commands or "LT_COMPILE_AVX2" in entry["command"]:
-                commands[name] = entry
+        preferred = name not in commands or "LT_COMPILE_AVX2" in entry["command"]
+        if wanted and preferred and "CLI_FOR_GGML" not in entry["command"]:
+            commands[name] = entry
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         (Path(folder) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
         def passes(name: str) -> bool:
             command = ["clang-tidy-14", "--quiet", "-p", folder, "--extra-arg=-Wno-unknown-warning-option", name]
-            command += ["--checks=-clang-analyzer-*"] if UNANALYSED.search(name) else []
+            command += ["--checks=-clang-analyzer-*"] if UNANALYSED.search(name) else ANALYSER_BUDGET
             result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
             if result.returncode:
                 print(result.stdout or result.stderr, end="", flush=True)
