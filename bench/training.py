@@ -106,7 +106,9 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--data", type=Path, help="Fashion-MNIST's gzipped IDX files (default: random images)")
     parser.add_argument("--networks", nargs="+", choices=["cnn", "mlp"], default=["cnn", "mlp"])
-    parser.add_argument("--layouts", nargs="+", choices=["planar", "channels-last"], default=["planar", "channels-last"])
+    parser.add_argument(
+        "--layouts", nargs="+", choices=["planar", "channels-last"], default=["planar", "channels-last"]
+    )
     parser.add_argument("--epochs", type=int, default=2, help="report the fastest of these")
     parser.add_argument("--losses", action="store_true", help="compare losses from the same weights; needs --data")
     args = parser.parse_args()

@@ -13,6 +13,7 @@
 #include "gguf.h"
 
 // Defines object_deleter and object_ptr.
+// NOLINTBEGIN(bugprone-macro-parentheses): `object` is a type
 #define LATHE_OWNING_POINTER(object, free_function) \
     struct object##_deleter {                       \
         void operator()(object *pointer) const {    \
@@ -20,6 +21,7 @@
         }                                           \
     };                                              \
     using object##_ptr = std::unique_ptr<object, object##_deleter>
+// NOLINTEND(bugprone-macro-parentheses)
 
 LATHE_OWNING_POINTER(ggml_context, ggml_free);
 LATHE_OWNING_POINTER(gguf_context, gguf_free);

@@ -184,6 +184,7 @@ double cli_problem_flops(const struct cli_problem *problem) {
 static double conv_element(const struct cli_problem *p, const float *weights, const float *input, int64_t index) {
     const int64_t width = output_length(p, 0);
     const int64_t height = output_length(p, 1);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a problem without a result is refused
     const int64_t plane = index / (width * height);
     const float *filter = weights + plane % p->out * cli_problem_depth(p);
     const float *image = input + plane / p->out * p->in * p->size[0] * p->size[1];

@@ -10,7 +10,7 @@ from timm.data import ImageNetInfo
 
 def folded_weights(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     """In these networks each convolution is directly followed by its normalisation."""
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     layers = list(model.double().named_modules())
     for (name, layer), (_, norm) in zip(layers, layers[1:] + layers[:1], strict=True):
         if isinstance(layer, torch.nn.Conv2d):

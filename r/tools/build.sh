@@ -22,6 +22,9 @@ cp "$build"/shaders/*.{inc,c} "$vendor/shaders"
 cp "$build"/vulkan-headers/vulkan/{vulkan_core,vk_platform}.h "$vendor/vulkan-headers/vulkan"
 [ ! -d "$build/vulkan-headers/vk_video" ] || cp -R "$build/vulkan-headers/vk_video" "$vendor/vulkan-headers"
 # R installs the package to run its vignette, which needs no second compilation of the library.
-(cd "$stage" && LATHE_STATIC_LIBRARY=$build/src/liblathe.a R CMD build lathe >log 2>&1 || { cat log >&2 && false; })
+if ! (cd "$stage" && LATHE_STATIC_LIBRARY=$build/src/liblathe.a R CMD build lathe >log 2>&1); then
+    cat "$stage/log" >&2
+    exit 1
+fi
 mv "$stage/lathe_$version.tar.gz" build/
 echo "build/lathe_$version.tar.gz"

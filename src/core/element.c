@@ -79,7 +79,8 @@ static struct index unravel(const struct ggml_tensor *tensor, int64_t i) {
 static bool locate(const struct ggml_tensor *tensor, struct index index, size_t *offset) {
     char text[LT_DESCRIPTION_SIZE];
     if (!tensor || ggml_blck_size(tensor->type) != 1) {
-        return lt_fail("%s has no single elements", lt_describe(tensor, text));
+        lt_error("%s has no single elements", lt_describe(tensor, text));
+        return false;
     }
     *offset = 0;
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {

@@ -56,7 +56,7 @@ static int64_t *any_lengths(void) {
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
         lengths[axis] = is_wild() ? any_length() : usual_shape[axis];
     }
-    return is_wild() && is_wild() ? NULL : lengths;
+    return test_pick(test, 0, 2 * tameness) == 0 ? NULL : lengths;
 }
 
 static int *any_ints(void) {
@@ -64,7 +64,7 @@ static int *any_ints(void) {
     for (int i = 0; i < 4; i++) {
         ints[i] = any_int();
     }
-    return is_wild() && is_wild() ? NULL : ints;
+    return test_pick(test, 0, 2 * tameness) == 0 ? NULL : ints;
 }
 
 static struct ggml_tensor *any_tensor(void) {
