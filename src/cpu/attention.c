@@ -10,6 +10,7 @@
 
 // A block's queries and sums stay in the second-level cache, and share the conversion of each tile.
 #define BLOCK_FLOATS 49152
+#define PREFETCHED_ROWS 16
 
 struct job {
     const struct lt_cpu *cpu;
@@ -116,7 +117,20 @@ static void load_tile(const struct task *task, int source, float *to, int64_t pi
     const struct lt_view *view = &step->src[source];
     const int64_t index[] = {0, first_key, task->first_head * view->ne[2] / step->dst.ne[2],
                              task->item * view->ne[3] / step->dst.ne[3]};
-    LT_KERNELS(lt_block_kernels)->load(to, pitch, lt_block_of_view(view, index, 1, 0), n_keys, view->ne[0]);
+    const struct lt_block rows = lt_block_of_view(view, index, 1, 0);
+    // A head's rows lie far apart in a cache that holds all heads side by side, so the hardware does not fetch ahead.
+    const int64_t n_next = lt_min(LT_KEY_TILE, view->ne[1] - first_key - n_keys);
+    const int64_t row_bytes = view->ne[0] * view->unit;
+    for (int64_t key = 0; key < n_keys; key += PREFETCHED_ROWS) {
+        for (int64_t next = key; rows.stride != row_bytes && next < lt_min(key + PREFETCHED_ROWS, n_next); next++) {
+            for (int64_t line = 0; line < row_bytes; line += LT_CACHE_LINE) {
+                __builtin_prefetch(lt_block_at(rows, n_keys + next, 0).data + line, 0, 2);
+            }
+        }
+        LT_KERNELS(lt_block_kernels)
+            ->load(to + key * pitch, pitch, lt_block_at(rows, key, 0), lt_min(PREFETCHED_ROWS, n_keys - key),
+                   view->ne[0]);
+    }
 }
 
 static void attend_tile(const struct task *task, int64_t first_key) {
