@@ -69,6 +69,32 @@ static void long_sums_of_one_sign_stay_accurate(void **state) {
     }
 }
 
+// Equal terms are rounded alike, so their errors add up. Many results keep a device from splitting their sums.
+static void sums_of_equal_terms_stay_accurate(void **state) {
+    struct test *test = *state;
+    const int64_t side = test_is_quick() ? 40 : test_on_cpu(test) ? 200 : 1024;
+    const int64_t depths[] = {192, 784, 4096};
+    for (size_t i = 0; i < 2 * LT_COUNT(depths); i++) {
+        const int64_t depth = depths[i / 2];
+        struct ggml_tensor *rows = test_fill_random(test, test_tensor(test, GGML_TYPE_F32, 1, side, 1, 1), 0.1F, 1);
+        struct ggml_tensor *equal = ggml_repeat_4d(test->ctx, rows, depth, side, 1, 1);
+        struct ggml_tensor *product = ggml_mul_mat(test->ctx, equal, equal);
+        ggml_mul_mat_set_prec(product, i % 2 ? GGML_PREC_F32 : GGML_PREC_DEFAULT);
+        assert_int_equal(test_compute(test, product), GGML_STATUS_SUCCESS);
+        double *factors = test_read(rows);
+        double *sums = test_read(product);
+        double worst = 0;
+        for (int64_t at = 0; at < side * side; at++) {
+            const double error = fabs(sums[at] / (factors[at % side] * factors[at / side] * (double)depth) - 1);
+            worst = isnan(error) ? INFINITY : fmax(worst, error);
+        }
+        free(factors);
+        free(sums);
+        assert_true(worst < TEST_F32_BOUND);
+        test_clear(test);
+    }
+}
+
 static void half_weights_do_not_limit_the_range(void **state) {
     struct test *test = *state;
     struct ggml_tensor *sixteens = test_fill(test_tensor(test, GGML_TYPE_F16, 256, 64, 1, 1), 16);
@@ -154,6 +180,7 @@ int main(void) {
         TEST(sizes_off_the_tile_grid),
         TEST(random_shapes_types_and_strides),
         TEST(long_sums_of_one_sign_stay_accurate),
+        TEST(sums_of_equal_terms_stay_accurate),
         TEST(half_weights_do_not_limit_the_range),
         TEST(f32_weights_keep_their_bits),
         TEST(columns_of_any_size_keep_their_own_accuracy),

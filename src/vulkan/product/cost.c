@@ -11,6 +11,7 @@
 struct costs {
     // Of a core's time.
     double product;       // a fragment's half slab, or a block's slab for 32 invocations
+    double total;         // adding a fragment to its total
     double near_kib;      // read from the first-level cache or shared memory
     double far_kib;       // read from the second
     double step;          // of a subgroup
@@ -20,8 +21,8 @@ struct costs {
     double single_kib;    // more, without quads
     double subgroup;      // starting and ending one
     // Of a workgroup that has a core to itself.
-    double lone_start, lone_product, lone_turn, lone_turn_ahead, lone_load, lone_patch_batch, lone_chunk, lone_fragment,
-        lone_part;
+    double lone_start, lone_product, lone_total, lone_turn, lone_turn_ahead, lone_load, lone_patch_batch, lone_chunk,
+        lone_fragment, lone_part;
     double spill; // the factor for a tile that needs more registers than there are
     // Of the device.
     double pack_kib, planar_pack_kib, partial_kib;
@@ -29,56 +30,60 @@ struct costs {
 };
 
 static const struct costs costs[2] = {
-    {.product = 0.562,
-     .near_kib = 0.926,
-     .far_kib = 5.34,
-     .step = 9.73,
-     .patch_batch = 142,
-     .result_kib = 18.1,
-     .workspace_kib = 17.9,
-     .single_kib = 28.9,
-     .subgroup = 39.1,
-     .lone_start = 618,
-     .lone_product = 5.44,
-     .lone_turn = 183,
-     .lone_turn_ahead = 151,
-     .lone_load = 3.73,
-     .lone_patch_batch = 48.4,
-     .lone_chunk = 912,
-     .lone_fragment = 38.3,
-     .lone_part = 57.8,
-     .spill = 1.24,
-     .pack_kib = 57.2,
-     .planar_pack_kib = 63.5,
-     .partial_kib = 55.2,
-     .dispatch = 2670,
-     .rescale = 1300,
-     .overlapped_dispatch = 420},
-    {.product = 36.4,
-     .near_kib = 4.1,
-     .far_kib = 11.3,
-     .step = 24.7,
+    {.product = 0.548,
+     .total = 0.0796,
+     .near_kib = 0.689,
+     .far_kib = 5.31,
+     .step = 10.4,
+     .patch_batch = 144,
+     .result_kib = 16.5,
+     .workspace_kib = 17,
+     .single_kib = 32.3,
+     .subgroup = 31.1,
+     .lone_start = 309,
+     .lone_product = 5.93,
+     .lone_total = 0.352,
+     .lone_turn = 128,
+     .lone_turn_ahead = 102,
+     .lone_load = 2.02,
+     .lone_patch_batch = 62.2,
+     .lone_chunk = 1050,
+     .lone_fragment = 32.3,
+     .lone_part = 64.6,
+     .spill = 1.06,
+     .pack_kib = 56.7,
+     .planar_pack_kib = 63.7,
+     .partial_kib = 55.9,
+     .dispatch = 3000,
+     .rescale = 3370,
+     .overlapped_dispatch = 458},
+    {.product = 32.3,
+     .total = 0.289,
+     .near_kib = 4.46,
+     .far_kib = 15.1,
+     .step = 25.5,
      .patch_batch = 40,
-     .result_kib = 16.3,
+     .result_kib = 17.3,
      .workspace_kib = 10,
-     .single_kib = 52.3,
-     .subgroup = 17.1,
-     .lone_start = 674,
-     .lone_product = 96.5,
-     .lone_turn = 315,
+     .single_kib = 63.3,
+     .subgroup = 11.5,
+     .lone_start = 405,
+     .lone_product = 67,
+     .lone_total = 1.99,
+     .lone_turn = 318,
      .lone_turn_ahead = 60,
-     .lone_load = 4.9,
+     .lone_load = 4.81,
      .lone_patch_batch = 700,
      .lone_chunk = 500,
-     .lone_fragment = 72.3,
+     .lone_fragment = 68.6,
      .lone_part = 150,
      .spill = 1.2,
-     .pack_kib = 39.5,
-     .planar_pack_kib = 58.8,
-     .partial_kib = 41.9,
-     .dispatch = 2050,
+     .pack_kib = 40.1,
+     .planar_pack_kib = 60.5,
+     .partial_kib = 46.8,
+     .dispatch = 2440,
      .rescale = 1300,
-     .overlapped_dispatch = 355},
+     .overlapped_dispatch = 350},
 };
 
 #define REGISTERS_PER_CORE 65536
@@ -94,6 +99,7 @@ struct work {
     const struct costs *costs;
     bool plain, through_workspace;
     double subgroups, fragments, products; // the last two of a subgroup, and the last in a step
+    double totals;                         // fragments that it adds to one in a step
     double steps, chunks;                  // of a subgroup
     double patch_batches;                  // of an invocation in a chunk
 };
@@ -112,9 +118,10 @@ static struct work work_of(const struct lt_vk_machine *machine, const struct lt_
                          .subgroups = plain ? tiling->group_size / 32.0
                                             : (double)(tile->spread[0] * tile->spread[1] * tile->parts),
                          .fragments = fragments,
-                         .products = fragments * (plain                                   ? 1
-                                                  : product->format == LT_VK_FORMAT_SPLIT ? 6
-                                                                                          : 4),
+                         .totals = tiling->totals ? fragments : 0,
+                         .products = fragments * (plain                            ? 1
+                                                  : lt_vk_has_low_filters(product) ? 6
+                                                                                   : 4),
                          .steps = (double)(chunks * lt_div_up(tiling->steps_per_chunk, tile->parts)),
                          .chunks = (double)chunks,
                          .patch_batches = (double)batches / tiling->group_size};
@@ -123,10 +130,10 @@ static struct work work_of(const struct lt_vk_machine *machine, const struct lt_
 static double registers(const struct lt_vk_tiling *tiling, const struct work *work) {
     const struct lt_vk_tile *tile = &tiling->tile;
     if (work->plain) {
-        return 16 * work->fragments + 60;
+        return 16 * work->fragments * (tiling->totals ? 2 : 1) + 60;
     }
     const double loaded = tile->own[0] * (tile->ahead & 1 ? 2 : 1) + tile->own[1] * (tile->ahead & 2 ? 2 : 1);
-    return 8 * (work->fragments * (tiling->totals ? 2 : 1) + tile->depth * loaded) + (tiling->patch ? 30 : 24);
+    return 8 * (work->fragments + tile->depth * loaded + (tiling->totals ? 2 : 0)) + (tiling->patch ? 30 : 24);
 }
 
 // What a workgroup takes of a core that has enough others to hide its waits.
@@ -137,7 +144,7 @@ static double busy_time(const struct lt_vk_tiling *tiling, const struct work *wo
     const double near_kib = steps * (tile->own[0] + tile->own[1]);
     const double far_kib =
         (double)(tiling->steps_per_split * (tiling->rows + (tiling->patch ? 0 : tiling->columns))) / 16;
-    const double loop = together(steps * (work->products * c->product + c->step),
+    const double loop = together(steps * (work->products * c->product + work->totals * c->total + c->step),
                                  together(near_kib * c->near_kib, far_kib * c->far_kib));
     const double result = c->result_kib + (work->through_workspace ? tile->parts * c->workspace_kib : 0) +
                           (tiling->quads ? 0 : c->single_kib);
@@ -151,8 +158,8 @@ static double lone_time(const struct lt_vk_tiling *tiling, const struct work *wo
     const struct lt_vk_tile *tile = &tiling->tile;
     const bool ahead = tile->ahead == 3 || (tile->ahead == 1 && tiling->patch);
     const double turns = work->chunks * ceil(work->steps / work->chunks / tile->depth);
-    const double multiplying =
-        work->steps * (work->products * c->lone_product + (tile->own[0] + tile->own[1]) * c->lone_load);
+    const double multiplying = work->steps * (work->products * c->lone_product + work->totals * c->lone_total +
+                                              (tile->own[0] + tile->own[1]) * c->lone_load);
     const double loop = ahead ? together(multiplying, turns * c->lone_turn_ahead) : multiplying + turns * c->lone_turn;
     const double patches =
         tiling->patch ? work->chunks * (ceil(work->patch_batches) * c->lone_patch_batch + c->lone_chunk) : 0;

@@ -39,6 +39,12 @@ static inline int64_t lt_vk_taps(const struct lt_vk_product *product) {
     return product->filters.taps[0] * product->filters.taps[1];
 }
 
+// Whether the filters need both parts of the split format.
+static inline bool lt_vk_has_low_filters(const struct lt_vk_product *product) {
+    const enum ggml_type type = product->filters.view.type;
+    return product->format == LT_VK_FORMAT_SPLIT && type != GGML_TYPE_F16 && type != GGML_TYPE_BF16;
+}
+
 static inline bool lt_vk_patch_is_folded(const struct lt_vk_product *product) {
     return product->patch >> 8 != 0;
 }

@@ -3,6 +3,8 @@
 #include "vulkan/steps.h"
 
 #define MOST_COLUMNS 12
+// Of one invocation's sum, for its accuracy.
+#define MOST_TERMS 256
 // With more columns and so many weights, matrix units are faster, provided that the weights stay packed.
 #define MOST_COLUMNS_OF_LARGE 4
 #define LARGE_WEIGHTS (4 << 20)
@@ -10,7 +12,7 @@
 static bool is_thin(const struct lt_step *step) {
     const struct lt_view *weights = &step->src[0];
     return step->dst.ne[1] <= MOST_COLUMNS && lt_is_float_type(weights->type) && lt_is_float_type(step->src[1].type) &&
-           weights->nb[0] == weights->unit && weights->ne[0] <= 65536;
+           weights->nb[0] == weights->unit && weights->ne[0] <= (int64_t)MOST_TERMS * LT_VK_GROUP;
 }
 
 static bool suits_matrices(const struct lathe_vulkan_info *info, const struct lt_step *step) {
@@ -52,6 +54,9 @@ static struct team choose_team(const struct lathe_vulkan_info *info, const struc
     }
     while (team.lanes < LT_VK_GROUP && team.lanes < reads &&
            (team.lanes < 8 || all_rows / team.rows * team.lanes < enough)) {
+        team.lanes *= 2;
+    }
+    while (step->src[0].ne[0] > (int64_t)MOST_TERMS * team.lanes) {
         team.lanes *= 2;
     }
     team.depth = ne[1] > 2 || reads < 2L * team.lanes ? 1 : 2;

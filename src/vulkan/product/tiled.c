@@ -138,7 +138,8 @@ static void specialize(const struct lt_vk_recorder *recorder, const struct lt_vk
                                   info->matrix_shapes[0].m,
                                   info->matrix_shapes[0].n,
                                   info->matrix_shapes[0].k,
-                                  product->ending.dst.ne[product->along_rows] == product->columns * product->batches};
+                                  product->ending.dst.ne[product->along_rows] == product->columns * product->batches,
+                                  lt_vk_has_low_filters(product)};
     memcpy(dispatch->constants, constants, sizeof constants);
     dispatch->shader = product->format == LT_VK_FORMAT_F32    ? "tile_plain"
                        : lt_vk_has_direct_fragments(recorder) ? "tile_direct_coopmat"

@@ -1,10 +1,10 @@
 // Works out what a tile needs of the device for a product: its grid, its patch and its shared memory.
 #include "vulkan/product/product.h"
 
-// Longer sums are split for the sake of their accuracy.
-#define MOST_STEPS 1024
-// What a matrix unit may add up in one go at the accuracy of F32.
-#define MOST_TRUNCATED_STEPS 49
+// Where all terms are equal, their rounding errors add up. These keep that within the promised accuracy: the steps
+// that are summed in one run, and those that are summed to a total. Longer sums are split.
+#define MOST_STEPS_IN_A_RUN 12
+#define MOST_STEPS 256
 #define QUAD_BYTES 16
 // Workspaces come in few sizes, since each compiles a pipeline.
 #define WORKSPACE_UNIT 512
@@ -72,9 +72,6 @@ static bool fit_matrices(const struct lt_vk_machine *machine, const struct lt_vk
     const int64_t staged_bytes =
         machine->direct ? 0 : tiling->columns * tile->spread[0] * tile->parts * STAGED_COLUMN_BYTES;
     const int64_t room = ((int64_t)machine->info->shared_memory - scale_bytes - staged_bytes) / QUAD_BYTES;
-    if (product->format == LT_VK_FORMAT_SPLIT) {
-        tiling->longest_chunk = lt_min(MOST_STEPS, (int64_t)MOST_TRUNCATED_STEPS * tile->parts);
-    }
     if (tiling->patch) {
         fit_patch(product, room, tiling);
     }
@@ -96,7 +93,7 @@ bool lt_vk_fit_tile(const struct lt_vk_machine *machine, const struct lt_vk_prod
                                                   (plain ? 1 : machine->info->subgroup_size),
                                     .rows = unit * tile->own[0] * tile->spread[0],
                                     .columns = unit * tile->own[1] * tile->spread[1],
-                                    .longest_chunk = MOST_STEPS,
+                                    .longest_chunk = (int64_t)MOST_STEPS * tile->parts,
                                     .quads = product->quads,
                                     .patch = patch};
     tiling->column_tiles = lt_div_up(product->columns, tiling->columns);
@@ -116,9 +113,10 @@ static int64_t even_piece(int64_t length, int64_t longest, int64_t unit) {
 void lt_vk_split_sums(const struct lt_vk_product *product, int64_t splits, struct lt_vk_tiling *tiling) {
     const int64_t unit = chunk_unit(product, tiling);
     const int64_t wanted = lt_round_up(lt_div_up(product->steps, splits), unit);
-    tiling->steps_per_split = even_piece(product->steps, lt_min(wanted, MOST_STEPS), unit);
+    tiling->steps_per_split =
+        even_piece(product->steps, lt_min(wanted, (int64_t)MOST_STEPS * tiling->tile.parts), unit);
     tiling->splits = lt_div_up(product->steps, tiling->steps_per_split);
     tiling->steps_per_chunk = even_piece(tiling->steps_per_split, tiling->longest_chunk, unit);
     const int64_t own_steps = lt_div_up(tiling->steps_per_split, tiling->tile.parts);
-    tiling->totals = product->format == LT_VK_FORMAT_SPLIT && own_steps > MOST_TRUNCATED_STEPS;
+    tiling->totals = product->format != LT_VK_FORMAT_HALF && own_steps > MOST_STEPS_IN_A_RUN;
 }

@@ -26,11 +26,25 @@ layout(constant_id = 11) const int DEPTH = 1;
 layout(constant_id = 12) const uint AHEAD = 0;
 // Whether the two halves of a slab are the high and low parts of 16 channels, and not 32 channels.
 layout(constant_id = 13) const bool SPLIT = false;
-// Matrix units truncate as they add. With this, sums move to a rounded total after each chunk of steps.
-layout(constant_id = 14) const bool TOTALS = false;
+// With SPLIT, whether the filters have low parts. Those of 16 bits have none.
+layout(constant_id = 22) const bool SPLIT_ROWS = false;
 // Not 0 when the image is not packed beforehand: see patch.glsl.
 layout(constant_id = 15) const uint PATCH = 0;
 layout(constant_id = 16) const int WORKSPACE_QUADS = 1;
+
+// Adds the products of a slab to `sum`, the small ones first. Matrix units truncate every term to the last place of
+// their sum, so with TOTALS they start from zero, and their result is added with rounding.
+#define MULTIPLY_HALVES(sum, first_rows, second_rows, first_columns, second_columns)                                  \
+    Sums own = sum;                                                                                                   \
+    if (TOTALS) {                                                                                                     \
+        own = Sums(0);                                                                                                \
+    }                                                                                                                 \
+    if (SPLIT && SPLIT_ROWS) {                                                                                        \
+        own = coopMatMulAdd(second_rows, first_columns, own);                                                         \
+    }                                                                                                                 \
+    own = coopMatMulAdd(SPLIT ? first_rows : second_rows, second_columns, own);                                       \
+    own = coopMatMulAdd(first_rows, first_columns, own);                                                              \
+    sum = TOTALS ? sum + own : own;
 
 const int ROWS = ROW_FRAGMENTS * 16, COLUMNS = COLUMN_FRAGMENTS * 16; // of a subgroup
 const int TILE_ROWS = ROWS * ROW_SUBGROUPS, TILE_COLUMNS = COLUMNS * COLUMN_SUBGROUPS;

@@ -2,7 +2,7 @@
 //   COLUMN_LOADS, loaded_column(i)  the quarters that an invocation loads of a step, and their columns
 //   IN_STEP                         whether all subgroups must make the same calls to take_columns
 //   load_rows(slot, fragment, at)   from the packed filters, where `at` is the offset of the subgroup's first row
-//   take_columns(loaded), multiply(slot, fragment), clear_sums(), add_sums_to_totals()
+//   take_columns(loaded), multiply(slot, fragment), clear_sums()
 //   deposit_sums(add)               into the workspace
 //   HAS_BLOCKS                      whether there is a finish_from_registers()
 
@@ -99,9 +99,6 @@ void run_chunk(int steps, int own) {
             run_turn(min(own - done, DEPTH - 1));
         }
     }
-    if (TOTALS) {
-        add_sums_to_totals();
-    }
 }
 
 // False when the scales did not suit. Only a first try gives up at the first chunk; otherwise the rest of the patch is
@@ -120,7 +117,7 @@ bool try_sums(bool first_try) {
         }
         first += steps;
         first_try = first_try && !suited;
-    } while ((PATCH != 0 || TOTALS) && first < split_end() && !first_try);
+    } while (PATCH != 0 && first < split_end() && !first_try);
     return suited;
 }
 

@@ -25,6 +25,8 @@ layout(constant_id = 3) const bool HAS_TAPS = false;
 layout(constant_id = 4) const bool QUADS = false;
 // Whether each block gets its own copy of the epilogue, which is faster unless the epilogue is long.
 layout(constant_id = 5) const bool UNROLL_EPILOGUE = false;
+// Whether sums are too long to be taken in one run: see tiling.c.
+layout(constant_id = 14) const bool TOTALS = false;
 // Whether the columns of all batches lie along x in dst.
 layout(constant_id = 21) const bool ONE_LINE = false;
 

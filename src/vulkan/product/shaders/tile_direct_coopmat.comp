@@ -12,7 +12,7 @@ const int COLUMN_LOADS = COLUMN_FRAGMENTS * 2, BLOCKS = ROW_FRAGMENTS / 2 * COLU
 
 uvec4 rows[DEPTH][ROW_FRAGMENTS][2];
 Columns column_halves[COLUMN_FRAGMENTS][2];
-Sums sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS], totals[ROW_FRAGMENTS][COLUMN_FRAGMENTS];
+Sums sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS];
 
 int loaded_column(int i) {
     uint group = gl_SubgroupInvocationID / 4;
@@ -33,29 +33,15 @@ void take_columns(uvec4 loaded[COLUMN_LOADS]) {
     }
 }
 
-void multiply_halves(uvec4 words, int i, int column_half) {
+void multiply(int slot, int i) {
+    Rows first = rows_from(rows[slot][i][0]), second = rows_from(rows[slot][i][1]);
     UNROLLED(j, COLUMN_FRAGMENTS) {
-        sums[i][j] = coopMatMulAdd(rows_from(words), column_halves[j][column_half], sums[i][j]);
+        MULTIPLY_HALVES(sums[i][j], first, second, column_halves[j][0], column_halves[j][1])
     }
-}
-
-void multiply(int slot, int fragment) {
-    multiply_halves(rows[slot][fragment][1], fragment, SPLIT ? 0 : 1);
-    if (SPLIT) {
-        multiply_halves(rows[slot][fragment][0], fragment, 1);
-    }
-    multiply_halves(rows[slot][fragment][0], fragment, 0);
 }
 
 void clear_sums() {
     UNROLLED(i, ROW_FRAGMENTS) UNROLLED(j, COLUMN_FRAGMENTS) {
-        sums[i][j] = totals[i][j] = Sums(0);
-    }
-}
-
-void add_sums_to_totals() {
-    UNROLLED(i, ROW_FRAGMENTS) UNROLLED(j, COLUMN_FRAGMENTS) {
-        totals[i][j] += sums[i][j];
         sums[i][j] = Sums(0);
     }
 }
@@ -71,7 +57,7 @@ mat4 block_sums(int block) {
     mat4 values;
     UNROLLED(r, 4) {
         int i = block / COLUMN_FRAGMENTS * 2 + r / 2, j = block % COLUMN_FRAGMENTS;
-        values[r] = row_of(TOTALS ? totals[i][j] : sums[i][j], r % 2);
+        values[r] = row_of(sums[i][j], r % 2);
     }
     return values;
 }

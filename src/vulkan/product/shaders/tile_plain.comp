@@ -11,6 +11,7 @@ layout(constant_id = 9) const int COLUMN_LANES = 16;
 
 const int ROW_QUADS = ROW_BLOCKS * ROW_LANES, COLUMN_QUADS = COLUMN_BLOCKS * COLUMN_LANES;
 const int LINE = ROW_QUADS + COLUMN_QUADS;
+const int BLOCKS = ROW_BLOCKS * COLUMN_BLOCKS, STEPS_PER_TOTAL = 8;
 const int LOADERS = int(GROUP_SIZE) / 4; // rows that the workgroup loads at once
 const int ROW_LOADS = ROW_QUADS * 4 / LOADERS, LOADS = LINE * 4 / LOADERS;
 
@@ -23,7 +24,7 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer Qu
 
 uint sources[LOADS];
 vec4 loaded[LOADS];
-mat4 sums[ROW_BLOCKS * COLUMN_BLOCKS];
+mat4 sums[BLOCKS], totals[BLOCKS];
 
 void load_slab(Walk walk) {
     UNROLLED(i, LOADS) {
@@ -91,8 +92,8 @@ void main() {
                                  : image_row(corner.y + line - ROW_QUADS * 4);
         sources[i] = row * 64 + (LOCAL_ID & 3) * 16;
     }
-    UNROLLED(i, ROW_BLOCKS * COLUMN_BLOCKS) {
-        sums[i] = mat4(0);
+    UNROLLED(i, BLOCKS) {
+        sums[i] = totals[i] = mat4(0);
     }
     Walk walk = start_walk(split_start(), split_end() - split_start());
     load_slab(walk);
@@ -105,6 +106,15 @@ void main() {
         barrier();
         share_slab();
         barrier();
+        [[dont_flatten]] if (TOTALS && (walk.left + 1 & STEPS_PER_TOTAL - 1) == 0) {
+            UNROLLED(i, BLOCKS) {
+                totals[i] += sums[i];
+                sums[i] = mat4(0);
+            }
+        }
     }
-    FOR_BLOCKS(sums, ROW_BLOCKS * COLUMN_BLOCKS, finish_sums(sums[i], corner + block_position(lane, block)))
+    UNROLLED(i, (TOTALS ? BLOCKS : 0)) {
+        sums[i] = totals[i];
+    }
+    FOR_BLOCKS(sums, BLOCKS, finish_sums(sums[i], corner + block_position(lane, block)))
 }

@@ -24,7 +24,7 @@ shared uvec2 stages[ROW_SUBGROUPS * COLUMN_SUBGROUPS * PARTS * COLUMNS * PITCH];
 
 Rows rows[DEPTH][ROWS / M][PIECES];
 Columns column_pieces[COLUMNS / N][PIECES];
-Sums sums[ROWS / M][COLUMNS / N], totals[ROWS / M][COLUMNS / N];
+Sums sums[ROWS / M][COLUMNS / N];
 
 int loaded_column(int i) {
     return int(gl_SubgroupInvocationID + i * SUBGROUP_SIZE) / 4;
@@ -63,23 +63,13 @@ void multiply(int slot, int fragment) {
     const int HALF = PIECES / 2;
     UNROLLED(m, 16 / M) UNROLLED(first, HALF) UNROLLED(j, COLUMNS / N) {
         int i = fragment * (16 / M) + m, second = HALF + first;
-        sums[i][j] = coopMatMulAdd(rows[slot][i][second], column_pieces[j][SPLIT ? first : second], sums[i][j]);
-        if (SPLIT) {
-            sums[i][j] = coopMatMulAdd(rows[slot][i][first], column_pieces[j][second], sums[i][j]);
-        }
-        sums[i][j] = coopMatMulAdd(rows[slot][i][first], column_pieces[j][first], sums[i][j]);
+        MULTIPLY_HALVES(sums[i][j], rows[slot][i][first], rows[slot][i][second], column_pieces[j][first],
+                        column_pieces[j][second])
     }
 }
 
 void clear_sums() {
     FOR_SUMS {
-        sums[i][j] = totals[i][j] = Sums(0);
-    }
-}
-
-void add_sums_to_totals() {
-    FOR_SUMS {
-        totals[i][j] += sums[i][j];
         sums[i][j] = Sums(0);
     }
 }
@@ -88,7 +78,7 @@ void deposit_sums(bool add) {
     const int LAYOUT = ALONG_ROWS ? gl_CooperativeMatrixLayoutColumnMajor : gl_CooperativeMatrixLayoutRowMajor;
     FOR_SUMS {
         uint at = workspace_quad(subgroup_corner() + ivec2(i * M, j * N));
-        Sums all = TOTALS ? totals[i][j] : sums[i][j], earlier;
+        Sums all = sums[i][j], earlier;
         if (PARTS > 1 && add) {
             coopMatLoad(earlier, workspace, at, LINE_QUADS, LAYOUT);
             all += earlier;
