@@ -6,7 +6,7 @@
 // How many earlier entries a dispatch may be moved ahead of. Bounds the time to record one.
 #define LOOK_BACK 96
 // Steps get separate scratch, so that they can overlap, until this much is in use.
-#define SCRATCH_RING ((size_t)512 << 20)
+#define SCRATCH_RING ((size_t)64 << 20)
 
 const struct lathe_vulkan_info *lt_vk_info(const struct lt_vk_recorder *recorder) {
     return &recorder->info;

@@ -6,6 +6,9 @@
 
 // For each packed operand and the partial sums. The kernels' 32-bit offsets rely on it too.
 #define MOST_SCRATCH ((int64_t)512 << 20)
+// The image and the partial sums stay under this where that leaves pieces enough columns to fill a device.
+#define USUAL_SCRATCH ((int64_t)64 << 20)
+#define MANY_COLUMNS 2048
 
 enum lt_vk_format lt_vk_format_of(const struct lathe_vulkan_info *info, const struct lt_step *step) {
     const bool f32_weights = step->src[0].type == GGML_TYPE_F32;
@@ -104,7 +107,10 @@ static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step 
             ? 0
             : lt_vk_packed_rows(&product.image) * lt_vk_packed_steps(&product.image, product.format) * LT_VK_SLAB_BYTES;
     const int64_t partial_bytes = tiling.splits > 1 ? tiling.splits * lt_view_count(&step->dst) * 4 : 0;
-    if (filter_bytes <= most && image_bytes <= most && partial_bytes <= most) {
+    // Each piece packs again the filters that are not kept.
+    const int64_t usual = lt_max(USUAL_SCRATCH, product.keeps_filters ? 0 : filter_bytes);
+    const int64_t allowed = product.columns * product.batches >= MANY_COLUMNS ? lt_min(most, usual) : most;
+    if (filter_bytes <= most && image_bytes <= allowed && partial_bytes <= allowed) {
         lt_vk_begin_step(recorder);
         lt_vk_tiled_product(recorder, step, &product, &tiling, kernel_of(step, product.format));
         return;
