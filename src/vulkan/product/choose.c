@@ -3,6 +3,9 @@
 
 #include "vulkan/product/product.h"
 
+// More would not leave the registers that totals need.
+#define MOST_FRAGMENTS_WITH_TOTALS 8
+
 enum use { PACKED = 1, PATCH = 2, EITHER = 3 };
 
 struct candidate {
@@ -11,29 +14,13 @@ struct candidate {
 };
 
 // Each list ends with a tile that fits any product on any device, and then with an empty entry.
-static const struct candidate direct_tiles[] = {{{{4, 4}, {2, 2}, 1, 1, 1}, PATCH},
-                                                {{{4, 4}, {4, 1}, 1, 1, 1}, PATCH},
-                                                {{{4, 4}, {1, 4}, 1, 1, 1}, PATCH},
-                                                {{{4, 4}, {2, 1}, 2, 1, 1}, PATCH},
-                                                {{{4, 2}, {4, 1}, 1, 1, 1}, PATCH},
-                                                {{{2, 4}, {8, 1}, 1, 1, 1}, PATCH},
-                                                {{{4, 3}, {2, 2}, 1, 1, 3}, PACKED},
-                                                {{{4, 2}, {2, 2}, 1, 2, 0}, PACKED},
-                                                {{{4, 2}, {2, 2}, 1, 1, 1}, EITHER},
-                                                {{{4, 2}, {1, 4}, 1, 1, 1}, EITHER},
-                                                {{{2, 4}, {4, 1}, 1, 1, 1}, EITHER},
-                                                {{{2, 4}, {1, 4}, 1, 1, 1}, EITHER},
-                                                {{{2, 4}, {2, 1}, 2, 3, 0}, EITHER},
-                                                {{{2, 2}, {2, 2}, 1, 3, 0}, EITHER},
-                                                {{{2, 2}, {1, 4}, 1, 3, 0}, EITHER},
-                                                {{{2, 2}, {2, 1}, 2, 3, 0}, PACKED},
-                                                {{{2, 2}, {2, 1}, 2, 3, 1}, PATCH},
-                                                {{{4, 2}, {2, 1}, 2, 1, 1}, PATCH},
-                                                {{{2, 2}, {2, 1}, 4, 2, 0}, EITHER},
-                                                {{{2, 1}, {1, 1}, 8, 4, 0}, EITHER},
-                                                {{{2, 2}, {1, 1}, 4, 3, 0}, EITHER},
-                                                {{{2, 1}, {1, 1}, 4, 4, 0}, EITHER},
-                                                {.use = 0}};
+static const struct candidate direct_tiles[] = {
+    {{{4, 4}, {2, 2}, 1, 1, 1}, PATCH}, {{{4, 4}, {4, 1}, 1, 1, 1}, PATCH}, {{{4, 4}, {1, 4}, 1, 1, 1}, PATCH},
+    {{{4, 4}, {2, 1}, 2, 1, 1}, PATCH}, {{{4, 2}, {4, 1}, 1, 1, 1}, PATCH}, {{{4, 2}, {2, 1}, 2, 1, 1}, PATCH},
+    {{{4, 2}, {2, 2}, 1, 1, 1}, EITHER}, {{{4, 2}, {1, 4}, 1, 1, 1}, EITHER}, {{{2, 4}, {4, 1}, 1, 1, 1}, PATCH},
+    {{{2, 4}, {1, 4}, 1, 1, 1}, PATCH}, {{{2, 2}, {2, 2}, 1, 3, 0}, EITHER},
+    {{{2, 2}, {1, 4}, 1, 3, 0}, EITHER}, {{{2, 2}, {2, 1}, 2, 3, 1}, PATCH}, {{{2, 2}, {2, 1}, 4, 2, 0}, EITHER},
+    {{{2, 2}, {1, 1}, 4, 3, 0}, EITHER}, {{{2, 1}, {1, 1}, 8, 4, 0}, PACKED}, {{{2, 1}, {1, 1}, 4, 4, 0}, PACKED}, {.use = 0}};
 static const struct candidate staged_tiles[] = {
     {{{4, 2}, {2, 2}, 1, 1, 2}, EITHER}, {{{4, 2}, {1, 4}, 1, 1, 2}, EITHER},
     {{{2, 2}, {4, 2}, 1, 1, 2}, EITHER}, {{{2, 2}, {2, 2}, 1, 1, 2}, EITHER},
@@ -78,6 +65,9 @@ static void try_tile(struct search *search, const struct lt_vk_tile *tile, bool 
         }
         tried = splits;
         lt_vk_split_sums(product, splits, &tiling);
+        if (tiling.totals && tile->own[0] * tile->own[1] > MOST_FRAGMENTS_WITH_TOTALS) {
+            continue;
+        }
         const struct lt_vk_cost cost = lt_vk_cost_of(search->machine, product, &tiling);
         if (cost.alone + cost.among_others < search->least) {
             search->least = cost.alone + cost.among_others;

@@ -23,67 +23,14 @@ struct costs {
     // Of a workgroup that has a core to itself.
     double lone_start, lone_product, lone_total, lone_turn, lone_turn_ahead, lone_load, lone_patch_batch, lone_chunk,
         lone_fragment, lone_part;
-    double spill; // the factor for a tile that needs more registers than there are
     // Of the device.
     double pack_kib, planar_pack_kib, partial_kib;
     double dispatch, rescale, overlapped_dispatch;
 };
 
 static const struct costs costs[2] = {
-    {.product = 0.548,
-     .total = 0.0796,
-     .near_kib = 0.689,
-     .far_kib = 5.31,
-     .step = 10.4,
-     .patch_batch = 144,
-     .result_kib = 16.5,
-     .workspace_kib = 17,
-     .single_kib = 32.3,
-     .subgroup = 31.1,
-     .lone_start = 309,
-     .lone_product = 5.93,
-     .lone_total = 0.352,
-     .lone_turn = 128,
-     .lone_turn_ahead = 102,
-     .lone_load = 2.02,
-     .lone_patch_batch = 62.2,
-     .lone_chunk = 1050,
-     .lone_fragment = 32.3,
-     .lone_part = 64.6,
-     .spill = 1.06,
-     .pack_kib = 56.7,
-     .planar_pack_kib = 63.7,
-     .partial_kib = 55.9,
-     .dispatch = 3000,
-     .rescale = 3370,
-     .overlapped_dispatch = 458},
-    {.product = 32.3,
-     .total = 0.289,
-     .near_kib = 4.46,
-     .far_kib = 15.1,
-     .step = 25.5,
-     .patch_batch = 40,
-     .result_kib = 17.3,
-     .workspace_kib = 10,
-     .single_kib = 63.3,
-     .subgroup = 11.5,
-     .lone_start = 405,
-     .lone_product = 67,
-     .lone_total = 1.99,
-     .lone_turn = 318,
-     .lone_turn_ahead = 60,
-     .lone_load = 4.81,
-     .lone_patch_batch = 700,
-     .lone_chunk = 500,
-     .lone_fragment = 68.6,
-     .lone_part = 150,
-     .spill = 1.2,
-     .pack_kib = 40.1,
-     .planar_pack_kib = 60.5,
-     .partial_kib = 46.8,
-     .dispatch = 2440,
-     .rescale = 1300,
-     .overlapped_dispatch = 350},
+    {.product = 0.596, .total = 0.737, .near_kib = 0.416, .far_kib = 5, .step = 11.6, .patch_batch = 131, .result_kib = 14.6, .workspace_kib = 16.2, .single_kib = 39.3, .subgroup = 53.8, .lone_start = 57.8, .lone_product = 3.34, .lone_total = 0.313, .lone_turn = 256, .lone_turn_ahead = 189, .lone_load = 2.17, .lone_patch_batch = 295, .lone_chunk = 622, .lone_fragment = 38.3, .lone_part = 94.4, .pack_kib = 39.4, .planar_pack_kib = 56.9, .partial_kib = 61.4, .dispatch = 3200, .rescale = 3370, .overlapped_dispatch = 506},
+    {.product = 40.3, .near_kib = 2.68, .far_kib = 23.4, .step = 2.88, .result_kib = 14.8, .single_kib = 70.5, .subgroup = 15.1, .lone_start = 236, .lone_product = 136, .lone_turn = 116, .lone_load = 4.5, .lone_fragment = 114, .pack_kib = 45.8, .planar_pack_kib = 62.9, .partial_kib = 58.4, .dispatch = 3150, .overlapped_dispatch = 335},
 };
 
 #define REGISTERS_PER_CORE 65536
@@ -133,7 +80,7 @@ static double registers(const struct lt_vk_tiling *tiling, const struct work *wo
         return 16 * work->fragments * (tiling->totals ? 2 : 1) + 60;
     }
     const double loaded = tile->own[0] * (tile->ahead & 1 ? 2 : 1) + tile->own[1] * (tile->ahead & 2 ? 2 : 1);
-    return 8 * (work->fragments + tile->depth * loaded + (tiling->totals ? 2 : 0)) + (tiling->patch ? 30 : 24);
+    return 8 * (work->fragments + tile->depth * loaded) + (tiling->patch ? 30 : 24);
 }
 
 // What a workgroup takes of a core that has enough others to hide its waits.
@@ -148,7 +95,7 @@ static double busy_time(const struct lt_vk_tiling *tiling, const struct work *wo
                                  together(near_kib * c->near_kib, far_kib * c->far_kib));
     const double result = c->result_kib + (work->through_workspace ? tile->parts * c->workspace_kib : 0) +
                           (tiling->quads ? 0 : c->single_kib);
-    return loop * (registers(tiling, work) > MOST_REGISTERS ? c->spill : 1) +
+    return loop +
            work->subgroups * (work->chunks * work->patch_batches * c->patch_batch + c->subgroup) +
            (double)(tiling->rows * tiling->columns) / 256 * result;
 }
