@@ -2,6 +2,7 @@
 
 #include "common/timing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -9,6 +10,7 @@
 
 #define MIN_RUNS 3
 #define MAX_RUNS 2001
+#define GPU_WARM_UP 0.6
 
 double cli_now(void) {
     struct timespec now;
@@ -37,9 +39,20 @@ static double repeat(ggml_backend_t backend, struct ggml_cgraph *graph, double s
     return times[count / 2];
 }
 
+// A GPU that was idle, as it is while shaders compile, needs half a second of work to raise its clock.
+static bool warm_up(ggml_backend_t backend, struct ggml_cgraph *graph, double seconds) {
+    const bool on_cpu = ggml_backend_dev_type(ggml_backend_get_device(backend)) == GGML_BACKEND_DEVICE_TYPE_CPU;
+    const double end = cli_now() + (on_cpu ? seconds / 4 : fmin(3 * seconds, GPU_WARM_UP));
+    bool ran = true;
+    do {
+        ran = ggml_backend_graph_compute(backend, graph) == GGML_STATUS_SUCCESS;
+    } while (ran && cli_now() < end);
+    return ran;
+}
+
 bool cli_time_graph(ggml_backend_t backend, struct ggml_cgraph *graph, double seconds, struct cli_timing *timing) {
     timing->first = repeat(backend, graph, 0, 1);
-    const bool warm = timing->first >= 0 && repeat(backend, graph, seconds / 4, 1) >= 0;
+    const bool warm = timing->first >= 0 && warm_up(backend, graph, seconds);
     timing->median = warm ? repeat(backend, graph, seconds, MIN_RUNS) : -1;
     return timing->median >= 0;
 }
