@@ -119,6 +119,31 @@ static void products_of_several_chunks(void **state) {
     }
 }
 
+// With the lowest limits, the packed filters of these do not fit in scratch.
+static void sums_too_long_for_scratch_are_cut(void **state) {
+    struct test *test = *state;
+    struct lathe_vulkan_info info;
+    assert_true(lathe_vulkan_device_info(ggml_backend_get_device(test->backend), &info));
+    if (info.max_buffer > (size_t)64 << 20) {
+        skip();
+    }
+    for (int i = 0; i < 3; i++) {
+        test->reuse_memory = true;
+        struct ggml_tensor *sums =
+            i == 0 ? ggml_conv_2d(test->ctx, test_tensor(test, GGML_TYPE_F32, 70, 64, 16, 3),
+                                  test_tensor(test, GGML_TYPE_F32, 139, 64, 16, 2), 1, 1, 1, 1, 2, 1)
+                   : ggml_mul_mat(test->ctx, test_tensor(test, GGML_TYPE_F32, 70001, 4, 1, 1),
+                                  test_tensor(test, GGML_TYPE_F32, 70001, 3, 1, 1));
+        // Rounded to F16, a result cannot hold its sums between their pieces.
+        struct ggml_tensor *result = i < 2 ? ggml_relu(test->ctx, ggml_scale_bias(test->ctx, sums, -2, 30))
+                                           : ggml_cast(test->ctx, sums, GGML_TYPE_F16);
+        assert_matches_reference(test, result, i < 2 ? TEST_F32_BOUND : 1e-3);
+        assert_int_equal(test_kernel_runs(test, "matmul.long") + test_kernel_runs(test, "conv.long"), i == 2);
+        assert_true(i == 2 || test_kernel_runs(test, "matmul") + test_kernel_runs(test, "conv") > 1);
+        test_clear(test);
+    }
+}
+
 static struct lt_view dense(int64_t ne0, int64_t ne1, int64_t ne2, int64_t ne3) {
     static _Alignas(16) char never_read[16];
     return (struct lt_view){.data = never_read,
@@ -165,6 +190,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(convolutions_of_several_chunks),
         TEST(products_of_several_chunks),
+        TEST(sums_too_long_for_scratch_are_cut),
         TEST(every_device_gets_tiles_within_its_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,8 +29,49 @@ struct costs {
 };
 
 static const struct costs costs[2] = {
-    {.product = 0.596, .total = 0.737, .near_kib = 0.416, .far_kib = 5, .step = 11.6, .patch_batch = 131, .result_kib = 14.6, .workspace_kib = 16.2, .single_kib = 39.3, .subgroup = 53.8, .lone_start = 57.8, .lone_product = 3.34, .lone_total = 0.313, .lone_turn = 256, .lone_turn_ahead = 189, .lone_load = 2.17, .lone_patch_batch = 295, .lone_chunk = 622, .lone_fragment = 38.3, .lone_part = 94.4, .pack_kib = 39.4, .planar_pack_kib = 56.9, .partial_kib = 61.4, .dispatch = 3200, .rescale = 3370, .overlapped_dispatch = 506},
-    {.product = 40.3, .near_kib = 2.68, .far_kib = 23.4, .step = 2.88, .result_kib = 14.8, .single_kib = 70.5, .subgroup = 15.1, .lone_start = 236, .lone_product = 136, .lone_turn = 116, .lone_load = 4.5, .lone_fragment = 114, .pack_kib = 45.8, .planar_pack_kib = 62.9, .partial_kib = 58.4, .dispatch = 3150, .overlapped_dispatch = 335},
+    {.product = 0.596,
+     .total = 0.737,
+     .near_kib = 0.416,
+     .far_kib = 5,
+     .step = 11.6,
+     .patch_batch = 131,
+     .result_kib = 14.6,
+     .workspace_kib = 16.2,
+     .single_kib = 39.3,
+     .subgroup = 53.8,
+     .lone_start = 57.8,
+     .lone_product = 3.34,
+     .lone_total = 0.313,
+     .lone_turn = 256,
+     .lone_turn_ahead = 189,
+     .lone_load = 2.17,
+     .lone_patch_batch = 295,
+     .lone_chunk = 622,
+     .lone_fragment = 38.3,
+     .lone_part = 94.4,
+     .pack_kib = 39.4,
+     .planar_pack_kib = 56.9,
+     .partial_kib = 61.4,
+     .dispatch = 3200,
+     .rescale = 3370,
+     .overlapped_dispatch = 506},
+    {.product = 40.3,
+     .near_kib = 2.68,
+     .far_kib = 23.4,
+     .step = 2.88,
+     .result_kib = 14.8,
+     .single_kib = 70.5,
+     .subgroup = 15.1,
+     .lone_start = 236,
+     .lone_product = 136,
+     .lone_turn = 116,
+     .lone_load = 4.5,
+     .lone_fragment = 114,
+     .pack_kib = 45.8,
+     .planar_pack_kib = 62.9,
+     .partial_kib = 58.4,
+     .dispatch = 3150,
+     .overlapped_dispatch = 335},
 };
 
 #define REGISTERS_PER_CORE 65536
@@ -95,8 +136,7 @@ static double busy_time(const struct lt_vk_tiling *tiling, const struct work *wo
                                  together(near_kib * c->near_kib, far_kib * c->far_kib));
     const double result = c->result_kib + (work->through_workspace ? tile->parts * c->workspace_kib : 0) +
                           (tiling->quads ? 0 : c->single_kib);
-    return loop +
-           work->subgroups * (work->chunks * work->patch_batches * c->patch_batch + c->subgroup) +
+    return loop + work->subgroups * (work->chunks * work->patch_batches * c->patch_batch + c->subgroup) +
            (double)(tiling->rows * tiling->columns) / 256 * result;
 }
 

@@ -120,7 +120,7 @@ struct lt_vk_packed lt_vk_pack(struct lt_vk_recorder *recorder, const struct lt_
                                enum lt_vk_format format) {
     const int64_t rows = lt_vk_packed_rows(operand);
     const int64_t steps = lt_vk_packed_steps(operand, format);
-    const size_t data_bytes = (size_t)(rows * steps) * LT_VK_SLAB_BYTES;
+    const size_t data_bytes = (size_t)lt_vk_packed_bytes(operand, format);
     const size_t bytes = data_bytes + (size_t)rows * sizeof(float);
     const int32_t *size = operand->window.size;
     const uint64_t form = (uint64_t)format << 3 | (size[0] > 1) << 2 | (size[1] > 1) << 1 | (operand->extent[0] > 1);

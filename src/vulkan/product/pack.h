@@ -34,6 +34,10 @@ static inline int64_t lt_vk_slab_channels(enum lt_vk_format format) {
 int64_t lt_vk_packed_rows(const struct lt_vk_operand *operand);
 int64_t lt_vk_packed_steps(const struct lt_vk_operand *operand, enum lt_vk_format format);
 
+static inline int64_t lt_vk_packed_bytes(const struct lt_vk_operand *operand, enum lt_vk_format format) {
+    return lt_vk_packed_rows(operand) * lt_vk_packed_steps(operand, format) * LT_VK_SLAB_BYTES;
+}
+
 struct lt_vk_packed {
     char *data, *roots;
     struct lt_range range; // of both

@@ -81,7 +81,38 @@ static int64_t cut_point(const struct lt_step *step, int axis) {
     return lt_div_up(length, unit) / 2 * unit;
 }
 
-// For sums so long that one tile's operands do not fit in scratch.
+// The longest axis of the filters along which their sums can be cut, with dst holding them meanwhile. -1 for none.
+static int axis_of_sum(const struct lt_step *step) {
+    const struct lt_view *filters = &step->src[0];
+    int longest = 0;
+    for (int axis = 1; axis < 3 && step->kind == LT_STEP_CONV; axis++) {
+        longest = filters->ne[axis] > filters->ne[longest] ? axis : longest;
+    }
+    const bool possible = step->dst.type == GGML_TYPE_F32 && step->program.n_stages < LT_MAX_STAGES;
+    return possible && lt_is_float_type(filters->type) && filters->ne[longest] > 1 ? longest : -1;
+}
+
+// The step that takes some of the terms of each sum.
+static struct lt_step terms_of(const struct lt_step *step, int axis, int64_t first, int64_t count) {
+    struct lt_step part = *step;
+    slice(&part.src[0], axis, first, count);
+    if (step->kind == LT_STEP_CONV && axis < 2) {
+        part.window.pad[axis] -= (int32_t)(first * step->window.dilation[axis]);
+    } else {
+        slice(&part.src[1], axis, first, count);
+    }
+    return part;
+}
+
+static struct lt_step added_to_dst(const struct lt_step *step) {
+    struct lt_step sum = *step;
+    sum.program.stages[0] = (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = step->dst};
+    memcpy(&sum.program.stages[1], step->program.stages, (size_t)step->program.n_stages * sizeof(struct lt_stage));
+    sum.program.n_stages++;
+    return sum;
+}
+
+// For sums that neither fit in scratch nor can be cut.
 static void run_unpacked(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernels[] = {{.name = "vulkan.matmul.long"}, {.name = "vulkan.conv.long"}};
     const bool conv = step->kind == LT_STEP_CONV;
@@ -94,45 +125,66 @@ static void run_unpacked(struct lt_vk_recorder *recorder, const struct lt_step *
     lt_vk_dispatch_step(recorder, step, &dispatch);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each level halves an axis
-static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+// Runs the step if its scratch is small enough. Otherwise returns the bytes of what is too large, and whether that is
+// the filters.
+static int64_t run_if_it_fits(struct lt_vk_recorder *recorder, const struct lt_step *step, bool *filters) {
     const struct lathe_vulkan_info *info = lt_vk_info(recorder);
     const int64_t most = lt_min(MOST_SCRATCH, (int64_t)info->max_buffer / 8);
     const struct lt_vk_product product = lt_vk_describe_product(step, lt_vk_format_of(info, step));
     const struct lt_vk_machine machine = {info, lt_vk_has_direct_fragments(recorder)};
     const struct lt_vk_tiling tiling = lt_vk_choose_tiling(&machine, &product);
-    const int64_t filter_bytes = lt_vk_packed_rows(&product.filters) * product.steps * LT_VK_SLAB_BYTES;
-    const int64_t image_bytes =
-        tiling.patch
-            ? 0
-            : lt_vk_packed_rows(&product.image) * lt_vk_packed_steps(&product.image, product.format) * LT_VK_SLAB_BYTES;
+    const int64_t filter_bytes = lt_vk_packed_bytes(&product.filters, product.format);
+    const int64_t image_bytes = tiling.patch ? 0 : lt_vk_packed_bytes(&product.image, product.format);
     const int64_t partial_bytes = tiling.splits > 1 ? tiling.splits * lt_view_count(&step->dst) * 4 : 0;
     // Each piece packs again the filters that are not kept.
     const int64_t usual = lt_max(USUAL_SCRATCH, product.keeps_filters ? 0 : filter_bytes);
     const int64_t allowed = product.columns * product.batches >= MANY_COLUMNS ? lt_min(most, usual) : most;
-    if (filter_bytes <= most && image_bytes <= allowed && partial_bytes <= allowed) {
-        lt_vk_begin_step(recorder);
-        lt_vk_tiled_product(recorder, step, &product, &tiling, kernel_of(step, product.format));
+    *filters = filter_bytes > most;
+    if (*filters || lt_max(image_bytes, partial_bytes) > allowed) {
+        return *filters ? filter_bytes : lt_max(image_bytes, partial_bytes);
+    }
+    lt_vk_begin_step(recorder);
+    lt_vk_tiled_product(recorder, step, &product, &tiling, kernel_of(step, product.format));
+    return 0;
+}
+
+// With `continued`, dst holds the earlier terms of the sums.
+// NOLINTNEXTLINE(misc-no-recursion): each level halves an axis
+static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step, bool continued) {
+    const struct lt_step whole = continued ? added_to_dst(step) : *step;
+    bool filters = false;
+    const int64_t bytes = run_if_it_fits(recorder, &whole, &filters);
+    if (bytes == 0) {
         return;
     }
-    const int axis = axis_to_cut(step, filter_bytes > most);
-    if (axis < 0) {
-        run_unpacked(recorder, step);
-        return;
+    const int axis = axis_to_cut(step, filters);
+    const int sum_axis = axis_of_sum(step);
+    // Few results, as in a gradient of weights, are cheaper to read again than an operand is to pack again.
+    if (sum_axis >= 0 && (axis < 0 || (lt_view_count(&step->dst) * 64 <= bytes && !lt_vk_is_weights(&step->src[0])))) {
+        const int64_t length = step->src[0].ne[sum_axis];
+        const int64_t middle = length > LT_VK_ROW_UNIT ? lt_round_up(length / 2, 32) : length / 2;
+        struct lt_step part = terms_of(step, sum_axis, 0, middle);
+        part.program.n_stages = 0;
+        run_in_pieces(recorder, &part, continued);
+        part = terms_of(step, sum_axis, middle, length - middle);
+        run_in_pieces(recorder, &part, true);
+    } else if (axis >= 0) {
+        const int64_t middle = cut_point(step, axis);
+        struct lt_step part = part_of(step, axis, 0, middle);
+        run_in_pieces(recorder, &part, continued);
+        part = part_of(step, axis, middle, step->dst.ne[axis] - middle);
+        run_in_pieces(recorder, &part, continued);
+    } else {
+        run_unpacked(recorder, &whole);
     }
-    const int64_t middle = cut_point(step, axis);
-    struct lt_step part = part_of(step, axis, 0, middle);
-    run_in_pieces(recorder, &part);
-    part = part_of(step, axis, middle, step->dst.ne[axis] - middle);
-    run_in_pieces(recorder, &part);
 }
 
 void lt_vk_matmul(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     if (!lt_vk_quant_thin_product(recorder, step) && !lt_vk_thin_product(recorder, step)) {
-        run_in_pieces(recorder, step);
+        run_in_pieces(recorder, step, false);
     }
 }
 
 void lt_vk_conv(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    run_in_pieces(recorder, step);
+    run_in_pieces(recorder, step, false);
 }
