@@ -55,7 +55,7 @@ static void try_tile(struct search *search, const struct lt_vk_tile *tile, bool 
     if (!lt_vk_fit_tile(search->machine, product, tile, patch, &tiling)) {
         return;
     }
-    const int64_t tiles = lt_div_up(product->rows, tiling.rows) * tiling.column_tiles * product->batches;
+    const int64_t tiles = lt_vk_count_tiles(product, &tiling);
     int64_t tried = 0;
     for (int halves = 0; halves <= 8; halves = halves ? 2 * halves : 1) {
         const int64_t splits =

@@ -1,8 +1,8 @@
 // Estimates how long a tiling takes, to choose among them.
 //
 // The terms say what limits a GPU: the rates of a core, the latency of a lone workgroup, and dispatches and passes
-// over memory. Their weights were fitted to thousands of timings on a Hopper GPU. Other devices differ in scale more
-// than in kind, and enter by their number of cores.
+// over memory. Their weights were fitted together to 3000 timings on an H200, so only their sums mean much. Other
+// devices differ in scale more than in kind, and enter by their number of cores.
 #include <math.h>
 
 #include "vulkan/product/product.h"
@@ -10,7 +10,7 @@
 // In nanoseconds.
 struct costs {
     // Of a core's time.
-    double product;       // a fragment's half slab, or a block's slab for 32 invocations
+    double product;       // 16 x 8 x 16 on a matrix unit, or a step of a block in each of 32 invocations
     double total;         // adding a fragment to its total
     double near_kib;      // read from the first-level cache or shared memory
     double far_kib;       // read from the second
@@ -20,14 +20,18 @@ struct costs {
     double workspace_kib; // more, for each part that passes through shared memory
     double single_kib;    // more, without quads
     double subgroup;      // starting and ending one
-    // Of a workgroup that has a core to itself.
-    double lone_start, lone_product, lone_total, lone_turn, lone_turn_ahead, lone_load, lone_patch_batch, lone_chunk,
-        lone_fragment, lone_part;
+    // The waits of a workgroup that has a core to itself.
+    double lone_start, lone_product, lone_total, lone_load;
+    double lone_turn, lone_turn_ahead; // of the main loop, without and with its loads a turn ahead
+    double lone_patch_batch, lone_chunk;
+    double lone_fragment, lone_part; // finishing a fragment, and adding another part to it
     // Of the device.
-    double pack_kib, planar_pack_kib, partial_kib;
-    double dispatch, rescale, overlapped_dispatch;
+    double pack_kib, planar_pack_kib, partial_kib; // for each core
+    double dispatch, rescale;                      // that the next one waits for
+    double overlapped_dispatch;
 };
 
+// For matrix units, and for plain shaders.
 static const struct costs costs[2] = {
     {.product = 0.596,
      .total = 0.737,
@@ -100,6 +104,7 @@ static struct work work_of(const struct lt_vk_machine *machine, const struct lt_
     const int64_t channels = tiling->steps_per_chunk / lt_vk_taps(product) * lt_vk_slab_channels(product->format);
     const int64_t batches = tiling->patch ? lt_div_up(channels, 32) * tiling->patch_rows : 0;
     const double fragments = tile->own[0] * tile->own[1];
+    const int products_per_fragment = lt_vk_has_low_filters(product) ? 6 : 4;
     return (struct work){.costs = &costs[plain],
                          .plain = plain,
                          .through_workspace = !plain && (tile->parts > 1 || !tiling->quads || !machine->direct),
@@ -107,9 +112,7 @@ static struct work work_of(const struct lt_vk_machine *machine, const struct lt_
                                             : (double)(tile->spread[0] * tile->spread[1] * tile->parts),
                          .fragments = fragments,
                          .totals = tiling->totals ? fragments : 0,
-                         .products = fragments * (plain                            ? 1
-                                                  : lt_vk_has_low_filters(product) ? 6
-                                                                                   : 4),
+                         .products = plain ? fragments : fragments * products_per_fragment,
                          .steps = (double)(chunks * lt_div_up(tiling->steps_per_chunk, tile->parts)),
                          .chunks = (double)chunks,
                          .patch_batches = (double)batches / tiling->group_size};
@@ -154,39 +157,39 @@ static double lone_time(const struct lt_vk_tiling *tiling, const struct work *wo
            (tile->parts - 1) * work->fragments * c->lone_part;
 }
 
+// The workgroups that a core holds at once.
+static double resident_groups(const struct lt_vk_tiling *tiling, const struct work *work) {
+    const double all_registers = tiling->group_size * fmin(registers(tiling, work), MOST_REGISTERS);
+    const double shared_bytes = 16.0 * (double)tiling->workspace + 2048;
+    return fmax(1, floor(fmin(REGISTERS_PER_CORE / all_registers, SHARED_BYTES_PER_CORE / shared_bytes)));
+}
+
+// Packing the image and adding up the splits, on one core.
+static double time_of_passes(const struct lt_vk_product *product, const struct lt_vk_tiling *tiling,
+                             const struct costs *c) {
+    const struct lt_vk_operand *image = &product->image;
+    const int64_t packed = tiling->patch ? 0 : lt_vk_packed_bytes(image, product->format);
+    const int64_t read = product->format == LT_VK_FORMAT_HALF ? 2 * packed : packed;
+    const int64_t results = product->rows * product->columns * product->batches;
+    const int64_t partials = tiling->splits > 1 ? 4 * results * tiling->splits : 0;
+    const double pack_kib = image->view.nb[0] == image->view.unit ? c->pack_kib : c->planar_pack_kib;
+    return ((double)(read + packed) * pack_kib + (double)partials * c->partial_kib) / 1024;
+}
+
 struct lt_vk_cost lt_vk_cost_of(const struct lt_vk_machine *machine, const struct lt_vk_product *product,
                                 const struct lt_vk_tiling *tiling) {
     const struct work work = work_of(machine, product, tiling);
     const struct costs *c = work.costs;
-    const double cores = machine->info->cores;
-    const double by_registers =
-        REGISTERS_PER_CORE / (tiling->group_size * fmin(registers(tiling, &work), MOST_REGISTERS));
-    const double resident =
-        fmax(1, floor(fmin(by_registers, SHARED_BYTES_PER_CORE / (16.0 * (double)tiling->workspace + 2048))));
-    const double groups =
-        (double)(lt_div_up(product->rows, tiling->rows) * tiling->column_tiles * tiling->splits * product->batches) /
-        cores;
+    const double groups = (double)(lt_vk_count_tiles(product, tiling) * tiling->splits) / machine->info->cores;
+    const double waves = groups / resident_groups(tiling, &work);
     const double busy = busy_time(tiling, &work);
     const double lone = lone_time(tiling, &work);
-
-    double passes = 0;
-    int dispatches = 1;
-    if (!tiling->patch) {
-        const int64_t slabs = lt_vk_packed_rows(&product->image) * lt_vk_packed_steps(&product->image, product->format);
-        const double kib = (double)(slabs * (lt_vk_slab_channels(product->format) + 16)) / 256;
-        passes +=
-            kib * (product->image.view.nb[0] == product->image.view.unit ? c->pack_kib : c->planar_pack_kib) / cores;
-        dispatches++;
-    }
-    if (tiling->splits > 1) {
-        passes += (double)(product->rows * product->columns * product->batches * tiling->splits) / 256 *
-                  c->partial_kib / cores;
-        dispatches++;
-    }
+    const double passes = time_of_passes(product, tiling, c) / machine->info->cores;
+    const int dispatches = 1 + !tiling->patch + (tiling->splits > 1);
     const int waits = dispatches + (tiling->patch && !product->keeps_filters); // both operands are packed at once
     const bool rescales = !tiling->patch && product->image.scaled_by_item && !work.plain;
-    return (struct lt_vk_cost){.alone = together(ceil(groups) * busy, ceil(groups / resident) * lone) + passes +
+    return (struct lt_vk_cost){.alone = together(ceil(groups) * busy, ceil(waves) * lone) + passes +
                                         waits * c->dispatch + rescales * c->rescale,
-                               .among_others = together(groups * busy, groups / resident * lone) + passes +
+                               .among_others = together(groups * busy, waves * lone) + passes +
                                                (dispatches + rescales) * c->overlapped_dispatch};
 }

@@ -28,7 +28,7 @@ enum scaling {
 // Of the quarters of slabs, each of which has 8 bytes of the slab's first half and 8 of its second.
 enum order {
     BY_QUARTER,
-    BY_HALF,     // as matrices are loaded from memory
+    BY_HALF,     // as matrices of 16 rows, one for each half
     BY_FRAGMENT, // as the lanes of shaders/fragments.glsl hold 32 rows
 };
 

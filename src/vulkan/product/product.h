@@ -81,6 +81,10 @@ struct lt_vk_tiling {
     int64_t plane; // the rows with their padding
 };
 
+static inline int64_t lt_vk_count_tiles(const struct lt_vk_product *product, const struct lt_vk_tiling *tiling) {
+    return lt_div_up(product->rows, tiling->rows) * tiling->column_tiles * product->batches;
+}
+
 // What the choice of a tiling depends on.
 struct lt_vk_machine {
     const struct lathe_vulkan_info *info;

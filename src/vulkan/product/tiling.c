@@ -107,7 +107,7 @@ bool lt_vk_fit_tile(const struct lt_vk_machine *machine, const struct lt_vk_prod
 
 // As many equal pieces as pieces of `longest` would be, in whole units.
 static int64_t even_piece(int64_t length, int64_t longest, int64_t unit) {
-    return lt_round_up(lt_div_up(length, lt_div_up(length, longest / unit * unit)), unit);
+    return lt_round_up(lt_div_up(length, lt_div_up(length, lt_max(1, longest / unit) * unit)), unit);
 }
 
 void lt_vk_split_sums(const struct lt_vk_product *product, int64_t splits, struct lt_vk_tiling *tiling) {

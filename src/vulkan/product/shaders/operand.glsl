@@ -10,7 +10,11 @@
 vec4 operand_quad(ivec4 at, bool within) {
     int length = step.src[0].ne.x;
     if (layout_of(SRC0_TYPE).bytes > 0) {
-        return within || at.x < length ? quant_quad(SRC0_TYPE, quant_group(SRC0_TYPE, address_of(step.src[0], ivec4(0, at.yzw)), at.x), at.x) : vec4(0);
+        if (!within && at.x >= length) {
+            return vec4(0);
+        }
+        uint64_t row = address_of(step.src[0], ivec4(0, at.yzw));
+        return quant_quad(SRC0_TYPE, quant_group(SRC0_TYPE, row, at.x), at.x);
     }
     if (WHOLE_QUADS) {
         return within || at.x < length ? load_quad(SRC0_TYPE, address_of(step.src[0], at)) : vec4(0);

@@ -85,9 +85,10 @@ void write_quarters(int row, int step_index, uvec4 upper, uvec4 lower) {
         plane.at[at] = uvec4(upper.x, lower.x, upper.y, lower.y);
         plane.at[at + 32] = uvec4(upper.z, lower.z, upper.w, lower.w);
     } else if (ORDER == BY_HALF) {
+        uint at = uint(row) / 16 * 128 + uint(row) % 16 * 4 + quarter;
         [[unroll]] for (int i = 0; i < 4; i++) {
             uvec4 words = i < 2 ? upper : lower;
-            Words2(plane).at[row * 8 + i * 4 + quarter] = i % 2 == 0 ? words.xy : words.zw;
+            Words2(plane).at[at + i / 2 * 4 + i % 2 * 64] = i % 2 == 0 ? words.xy : words.zw;
         }
     } else {
         plane.at[row * 4 + quarter] = upper;

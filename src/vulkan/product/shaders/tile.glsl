@@ -119,10 +119,9 @@ void finish_four(mat4 values, ivec4 rows, ivec4 columns) {
         }
     }
     UNROLLED(i, 4) {
-        uint64_t address =
-            PARTIAL ? partial_address(ALONG_ROWS ? columns[i] * step.rows + rows[i] : rows[i] * step.columns + columns[i],
-                                      GROUP_ID.y)
-                    : address_of(step.dst, dst_position(rows[i], min(columns[i], last.y)));
+        uint result = ALONG_ROWS ? columns[i] * step.rows + rows[i] : rows[i] * step.columns + columns[i];
+        uint64_t address = PARTIAL ? partial_address(result, GROUP_ID.y)
+                                   : address_of(step.dst, dst_position(rows[i], min(columns[i], last.y)));
         if (rows[i] <= last.x && columns[i] <= last.y) {
             if (QUADS) {
                 store_quad(PARTIAL ? TYPE_F32 : DST_TYPE, address, values[i]);

@@ -28,7 +28,8 @@ mat4 sums[BLOCKS], totals[BLOCKS];
 
 void load_slab(Walk walk) {
     UNROLLED(i, LOADS) {
-        loaded[i] = Quarter((i < ROW_LOADS ? step.filters + walk.filters : step.image + walk.image) + sources[i]).values;
+        uint64_t slab = i < ROW_LOADS ? step.filters + walk.filters : step.image + walk.image;
+        loaded[i] = Quarter(slab + sources[i]).values;
     }
 }
 

@@ -32,8 +32,8 @@ int loaded_column(int i) {
 
 void load_rows(int slot, int fragment, uint at) {
     UNROLLED(m, 16 / M) UNROLLED(piece, PIECES) {
-        int i = fragment * (16 / M) + m;
-        coopMatLoad(rows[slot][i][piece], Words4(step.filters + at).at, i * M * 4 + piece * K / 8, 4,
+        uint first = fragment * 64 + piece * K / 16 * 32 + m * M * 2 + piece * K % 16 / 8;
+        coopMatLoad(rows[slot][fragment * (16 / M) + m][piece], Words4(step.filters + at).at, first, 2,
                     gl_CooperativeMatrixLayoutRowMajor);
     }
 }
