@@ -3,6 +3,7 @@
 #include "cpu/simd/simd.h"
 
 #define STREAMS 4
+#define MIN_PREFETCH_BYTES 2048
 #define MAX_HELD (LT_REGISTERS == 32 ? 6 : 2)
 // No lane sums more terms than this in f32.
 #define RUN ((int64_t)256 * LT_LANES)
@@ -62,26 +63,34 @@ LT_INLINE void multiply_group(struct group *group, int64_t depth, enum ggml_type
 
 LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type) {
     const int64_t held_per_pass = lt_even_block(dots->n_held, MAX_HELD, 1);
-    for (int64_t first = 0; first < dots->n_streamed; first += STREAMS) {
+    const int64_t passes = lt_div_up(dots->n_held, held_per_pass);
+    const int64_t groups = lt_div_up(dots->n_streamed, STREAMS);
+    const int64_t row_bytes = dots->depth * dots->streamed.step;
+    // Where rows have no gaps, each stream takes a run of them, since memory is fastest in long runs.
+    const bool in_runs = row_bytes == dots->streamed.stride && passes == 1;
+    const int64_t spacing = in_runs ? groups : 1;
+    const int64_t advance = in_runs ? 1 : STREAMS;
+    const int64_t rows_ahead = advance * lt_div_up(MIN_PREFETCH_BYTES, row_bytes);
+    for (int64_t first = 0; first < groups * advance; first += advance) {
         struct group group = {.held_pitch = dots->held_pitch,
-                              .prefetch = (uintptr_t)(STREAMS * dots->streamed.stride),
-                              .prefetch_step = (uintptr_t)lt_div_up(LT_LANES * dots->streamed.step,
-                                                                    lt_div_up(dots->n_held, held_per_pass))};
-        const int64_t count = lt_min(STREAMS, dots->n_streamed - first);
+                              .prefetch = (uintptr_t)(rows_ahead * dots->streamed.stride),
+                              .prefetch_step = (uintptr_t)lt_div_up(LT_LANES * dots->streamed.step, passes)};
         for (int i = 0; i < STREAMS; i++) {
-            group.streams[i] = lt_block_at(dots->streamed, first + lt_min(i, count - 1), 0).data;
+            group.streams[i] = lt_block_at(dots->streamed, lt_min(first + i * spacing, dots->n_streamed - 1), 0).data;
         }
         for (int64_t held = 0; held < dots->n_held; held += held_per_pass) {
             const int64_t n_held = lt_min(held_per_pass, dots->n_held - held);
             double totals[MAX_HELD][STREAMS] = {0};
             group.held = dots->held + held * dots->held_pitch;
-#define CASE(n)                                                                       \
-    if (n_held == (n) && (n) <= MAX_HELD) {                                           \
-        multiply_group(&group, dots->depth, type, (n) <= MAX_HELD ? (n) : 0, totals); \
-    }
-            CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) for (int64_t j = 0; j < n_held; j++) {
-                for (int64_t i = 0; i < count; i++) {
-                    float *out = &dots->out[(held + j) * dots->out_pitch + first + i];
+            LT_UNROLL
+            for (int count = 1; count <= MAX_HELD; count++) {
+                if (n_held == count) {
+                    multiply_group(&group, dots->depth, type, count, totals);
+                }
+            }
+            for (int64_t j = 0; j < n_held; j++) {
+                for (int64_t i = 0; i < STREAMS && first + i * spacing < dots->n_streamed; i++) {
+                    float *out = &dots->out[(held + j) * dots->out_pitch + first + i * spacing];
                     *out = (float)(dots->adds ? totals[j][i] + *out : totals[j][i]);
                 }
             }
