@@ -5,6 +5,7 @@
 #include "cpu/simd/simd.h"
 
 #define FLOAT_SIZE ((int64_t)sizeof(float))
+#define LONG_ROW 128
 
 LT_INLINE int64_t unit_of(enum ggml_type type) {
     return type == GGML_TYPE_F16 || type == GGML_TYPE_BF16 ? 2 : 4;
@@ -22,7 +23,13 @@ LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_b
     }
     const int64_t last = columns - LT_LANES; // overlaps the vector before it
     for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
-        for (int64_t i = 0; i < last; i += LT_LANES) {
+        int64_t i = 0;
+        if (columns >= LONG_ROW) {
+            // So that no later store straddles two cache lines.
+            v_store_as(to_type, to.data, v_load_as(from_type, from.data, LT_LANES), LT_LANES);
+            i = LT_LANES - (int64_t)((uintptr_t)to.data / (uintptr_t)unit_of(to_type) % LT_LANES);
+        }
+        for (; i < last; i += LT_LANES) {
             v_store_as(to_type, to.data + i * unit_of(to_type),
                        v_load_as(from_type, from.data + i * unit_of(from_type), LT_LANES), LT_LANES);
         }
