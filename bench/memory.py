@@ -48,7 +48,7 @@ class Operands:
 
 
 def rope_halves(o: Operands) -> Tensor:
-    return (o.x * o.cosines).addcmul_(o.x.roll(o.x.shape[3] // 2, 3), o.cosines)
+    return torch.mul(o.x, o.cosines).addcmul_(o.x.roll(o.x.shape[3] // 2, 3), o.cosines)
 
 
 def swiglu(o: Operands) -> Tensor:
@@ -62,7 +62,7 @@ def layer_norm(o: Operands, x: Tensor) -> Tensor:
 
 def cell(o: Operands, x: Tensor) -> Tensor:
     left, right = (functional.linear(x, o.square) + o.y).chunk(2, -1)
-    return torch.cat((left.sigmoid(), right.tanh()), -1) * o.row
+    return torch.cat((left.sigmoid(), right.tanh()), -1).mul(o.row)
 
 
 def repeated(step: Callable[[Operands, Tensor], Tensor], count: int) -> Callable[[Operands], Tensor]:

@@ -5,6 +5,7 @@
 #define TASK_ELEMENTS 16384
 #define TRANSPOSED_SIDE 128
 #define SMALL_PLANE 256
+#define MISS_ELEMENTS 128
 #define FEW_ROWS 8
 #define STRETCHED_FLOATS 4096
 
@@ -135,7 +136,10 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     job.step = *step;
     const bool transposes = choose_axes(&job);
     const int64_t *ne = job.step.dst.ne;
-    const int n_threads = lt_cpu_threads_for(cpu, lt_view_count(&step->dst) * (step->program.n_stages + 1) / 4);
+    // A short row far from the next costs a miss of its own, in the cache of the thread that wrote its neighbours.
+    const bool is_strip = ne[0] < MISS_ELEMENTS && job.step.dst.nb[1] >= MISS_ELEMENTS * (int64_t)sizeof(float);
+    const int64_t cost = is_strip ? lt_view_count(&step->dst) / ne[0] * MISS_ELEMENTS : lt_view_count(&step->dst);
+    const int n_threads = lt_cpu_threads_for(cpu, cost * (step->program.n_stages + 1) / 4);
     if (is_enlargement(&job.step)) {
         job.task_rows = STRETCHED_FLOATS / (ne[0] * ne[1]);
         lt_cpu_run(cpu, n_threads, lt_div_up(ne[3], job.task_rows), enlarge_task, &job);
@@ -145,8 +149,8 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     const int64_t rows = ne[job.row_axis];
     job.task_columns =
         lt_min(ne[0], transposes ? lt_max(TRANSPOSED_SIDE, TASK_ELEMENTS / rows / 16 * 16) : TASK_ELEMENTS);
-    job.task_rows =
-        lt_min(rows, transposes ? lt_round_up(TASK_ELEMENTS / job.task_columns, 16) : TASK_ELEMENTS / job.task_columns);
+    job.task_rows = lt_min(rows, transposes ? lt_round_up(TASK_ELEMENTS / job.task_columns, 16)
+                                            : TASK_ELEMENTS / (is_strip ? MISS_ELEMENTS : job.task_columns));
     job.planes_per_task = lt_max(1, TASK_ELEMENTS / (job.task_columns * job.task_rows));
     job.planes = ne[job.outer_axes[0]] * ne[job.outer_axes[1]];
     job.column_tasks = lt_div_up(ne[0], job.task_columns);
