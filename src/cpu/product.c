@@ -19,8 +19,7 @@
 static int64_t count_slices(const struct lt_product_shape *shape) {
     const int64_t tasks = lt_div_up(shape->batches * shape->rows * shape->lanes, RESULTS_PER_TASK);
     // A very long sum is also split so that its error stays small.
-    const int64_t wanted =
-        lt_max(WANTED_TASKS / tasks, tasks < WANTED_TASKS ? lt_min(shape->depth >> 16, 256 / tasks) : 1);
+    const int64_t wanted = lt_max(WANTED_TASKS / tasks, lt_min(shape->depth >> 16, lt_max(256 / tasks, 16)));
     return lt_clamp(shape->depth / MIN_SLICE_DEPTH, 1, lt_max(1, wanted));
 }
 
