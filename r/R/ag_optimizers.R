@@ -5,7 +5,8 @@ as_optimizer <- function(frame, class, step, state_names) {
   frame$zero_grad <- function() invisible(.Call(C_zero_gradients, .subset2(frame, "params")))
 
   # Steps overwrite the arrays of the state, so the optimizer gives and takes copies.
-  state <- frame$state <- new.env(parent = emptyenv())
+  state <- new.env(parent = emptyenv())
+  frame$state <- state
   copied <- function(arrays) lapply(arrays, function(values) array(values, dim(values)))
   lapply(state_names, function(name) {
     state[[name]] <- lapply(frame$params, function(param) array(0, dim(param)))

@@ -1,4 +1,4 @@
-# Compiles the library in vendor/ into objects/liblathe.a, as its CMake build does.
+# Run in src/, compiles the library in vendor/ into objects/liblathe.a, as its CMake build does.
 ifeq ($(wildcard vendor/include/lathe.h),)
 $(error src/vendor lacks the library: use a source archive, or a checkout with its symbolic links)
 endif
