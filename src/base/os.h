@@ -8,6 +8,8 @@
 int64_t lt_now_ns(void);
 // Counts the fork() calls between the first process and this one: threads made under another count are gone.
 unsigned lt_fork_count(void);
+// Leaves the process's signals to the host's own threads, whose handlers and masks expect them.
+void lt_os_block_signals(void);
 // The cores left to this process by its affinity and quota.
 int lt_os_cores(void);
 // A new thread may be queued behind its creator for a whole time slice. Its affinity stays as it was.

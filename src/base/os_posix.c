@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
@@ -33,6 +34,17 @@ unsigned lt_fork_count(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     return atomic_load_explicit(&forks, memory_order_relaxed);
+}
+
+void lt_os_block_signals(void) {
+    // A thread's own faults must still reach their handlers.
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (size_t i = 0; i < LT_COUNT(faults); i++) {
+        sigdelset(&signals, faults[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
 void *lt_os_alloc_aligned(size_t alignment, size_t bytes) {

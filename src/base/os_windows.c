@@ -55,6 +55,8 @@ void lt_os_cpu_name(char *name, size_t size) {
     }
 }
 
+void lt_os_block_signals(void) {}
+
 void *lt_os_alloc_aligned(size_t alignment, size_t bytes) {
     return _aligned_malloc(bytes, alignment);
 }

@@ -94,6 +94,7 @@ static void *serve(void *argument) {
     struct worker *self = argument;
     struct lt_pool *pool = self->pool;
     const int index = (int)(self - pool->workers);
+    lt_os_block_signals();
     while (!atomic_load(&pool->closing)) {
         uint_fast64_t gate = atomic_load(&pool->gate);
         if ((gate & GATE_OPEN) && index < atomic_load_explicit(&pool->n_threads, memory_order_relaxed)) {
