@@ -9,6 +9,7 @@ labels <- sample(10, rows, replace = TRUE)
 X <- matrix(rnorm(10 * 50, sd = 0.7), 10)[labels, ] + matrix(rnorm(rows * 50), rows)
 
 timed <- function(code) {
+  gc()
   start <- ggml_time_us()
   list(value = code, seconds = (ggml_time_us() - start) / 1e6)
 }

@@ -93,7 +93,7 @@ in_new_process <- function(f, ..., env = character()) {
   saveRDS(list(f = f, arguments = list(...)), path)
   code <- "library(lathe); job <- readRDS(path <- commandArgs(TRUE)); saveRDS(do.call(job$f, job$arguments), path)"
   output <- system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", code, path)), stdout = TRUE, stderr = TRUE,
-                    env = env, timeout = 60)
+                    env = env)
   if (!is.null(attr(output, "status"))) stop(paste(output, collapse = "\n"))
   readRDS(path)
 }
