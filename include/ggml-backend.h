@@ -170,6 +170,18 @@ GGML_API void ggml_backend_load_all(void);
 GGML_API void ggml_backend_load_all_from_path(const char *dir_path);
 GGML_API void ggml_backend_register(ggml_backend_reg_t reg);
 
+// For programs that name them: Lathe keeps each tensor on one device.
+enum ggml_backend_meta_split_axis {
+    GGML_BACKEND_SPLIT_AXIS_0 = 0,
+    GGML_BACKEND_SPLIT_AXIS_1 = 1,
+    GGML_BACKEND_SPLIT_AXIS_2 = 2,
+    GGML_BACKEND_SPLIT_AXIS_3 = 3,
+    GGML_BACKEND_SPLIT_AXIS_MIRRORED = 10,
+    GGML_BACKEND_SPLIT_AXIS_PARTIAL = 11,
+    GGML_BACKEND_SPLIT_AXIS_NONE = 98,
+    GGML_BACKEND_SPLIT_AXIS_UNKNOWN = 99,
+};
+
 #ifdef __cplusplus
 }
 #endif

@@ -72,6 +72,16 @@ struct ggml_type_traits_cpu {
 
 GGML_API const struct ggml_type_traits_cpu *ggml_get_type_traits_cpu(enum ggml_type type);
 
+// For programs that name them: Lathe leaves the placing of threads and memory to the system.
+enum ggml_numa_strategy {
+    GGML_NUMA_STRATEGY_DISABLED,
+    GGML_NUMA_STRATEGY_DISTRIBUTE,
+    GGML_NUMA_STRATEGY_ISOLATE,
+    GGML_NUMA_STRATEGY_NUMACTL,
+    GGML_NUMA_STRATEGY_MIRROR,
+    GGML_NUMA_STRATEGY_COUNT,
+};
+
 #ifdef __cplusplus
 }
 #endif
