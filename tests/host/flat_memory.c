@@ -1,19 +1,6 @@
 // Memory must not grow with the number of graphs computed, nor with the number of shapes seen.
 #include "support/harness.h"
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
-// 0 where the C library cannot tell, or a sanitizer has taken its place.
-static size_t bytes_in_use(void) {
-#if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 233
-    const struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-#else
-    return 0;
-#endif
-}
+#include "support/heap.h"
 
 // Few calls share their shapes.
 static void compute_another_shape(struct test *test, ggml_backend_sched_t sched, int64_t least) {
@@ -41,19 +28,19 @@ static void compute_another_shape(struct test *test, ggml_backend_sched_t sched,
 
 static void changing_shapes_hold_memory_flat(void **state) {
     struct test *test = *state;
-    if (test_is_quick() || bytes_in_use() == 0) {
+    if (test_is_quick() || test_heap_bytes() == 0) {
         skip();
     }
     ggml_backend_sched_t sched = ggml_backend_sched_new(&test->backend, NULL, 1, 8, false, false);
     for (int call = 0; call < 2000; call++) {
         compute_another_shape(test, sched, call == 0 ? 8 : 1);
     }
-    const size_t settled = bytes_in_use();
+    const size_t settled = test_heap_bytes();
     for (int call = 0; call < 100000; call++) {
         compute_another_shape(test, sched, 1);
     }
     // Under one byte a call, which leaves room for the blocks that malloc keeps at hand.
-    assert_in_range(bytes_in_use(), 0, settled + 65536);
+    assert_in_range(test_heap_bytes(), 0, settled + 65536);
     ggml_backend_sched_free(sched);
 }
 
