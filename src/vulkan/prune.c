@@ -1,6 +1,6 @@
-// Drops the calls that a pipeline's constants rule out. Drivers inline every function before they fold constants, so
-// each pipeline would otherwise pay for compiling all formulas and variants that its shader has.
-// The same pass adds up shared memory, whose limit drivers need not check.
+// Drops the calls and functions that a pipeline's constants rule out. Drivers inline every function before they fold
+// constants, so each pipeline would otherwise pay for compiling all formulas and variants that its shader has.
+// It also adds up shared memory, whose limit drivers need not check.
 #include "base/memory.h"
 #include "vulkan/shaders.h"
 
@@ -9,6 +9,8 @@ enum { HEADER_WORDS = 5, ID_BOUND = 3, DECORATION_SPEC_ID = 1, DONT_UNROLL = 2, 
 // The opcodes of the SPIR-V specification that matter here.
 enum {
     OP_UNDEF = 1,
+    OP_NAME = 5,
+    OP_ENTRY_POINT = 15,
     OP_TYPE_VOID = 19,
     OP_TYPE_BOOL = 20,
     OP_TYPE_INT = 21,
@@ -22,6 +24,7 @@ enum {
     OP_SPEC_CONSTANT_COMPOSITE = 51,
     OP_SPEC_CONSTANT_OP = 52,
     OP_FUNCTION = 54,
+    OP_FUNCTION_END = 56,
     OP_FUNCTION_CALL = 57,
     OP_VARIABLE = 59,
     OP_DECORATE = 71,
@@ -43,22 +46,27 @@ enum {
     OP_BRANCH = 249,
     OP_BRANCH_CONDITIONAL = 250,
     OP_SWITCH = 251,
+    OP_TYPE_COOPERATIVE_MATRIX = 4456,
 };
 
 // What is known of an id.
 struct fact {
-    uint32_t value; // of a vector, its first; of a type, its size
+    uint32_t value; // of a vector, its first; of a type, its size; of a function, its place in the code
     bool has_value;
-    bool is_void, is_word; // types; a word is a bool or an integer of 32 bits
-    bool is_reached;       // labels
+    bool is_type, is_void, is_word; // a word is a bool or an integer of 32 bits
+    bool is_reached;                // labels, calls and functions
+    bool is_dropped;
 };
 
 struct pruner {
+    const uint32_t *code, *end, *constants;
     struct fact *facts;
-    uint32_t bound;
-    const uint32_t *constants;
+    uint32_t entry, shared_memory;
     bool at_entry, is_dead;
 };
+
+#define OPCODE(word) (*(word)&0xffff)
+#define LENGTH(word) (*(word) >> 16)
 
 // Leaves the result of any other operation unknown, which only keeps more calls.
 static void evaluate(struct fact *result, uint32_t operation, struct fact a, struct fact b) {
@@ -111,6 +119,9 @@ static void note_types(struct fact *facts, uint32_t opcode, const uint32_t *word
     } else if (opcode == OP_TYPE_POINTER) {
         facts[word[1]].value = facts[word[3]].value;
     }
+    if ((opcode >= OP_TYPE_VOID && opcode <= OP_TYPE_POINTER) || opcode == OP_TYPE_COOPERATIVE_MATRIX) {
+        facts[word[1]].is_type = true;
+    }
 }
 
 static void note_operation(struct fact *facts, const uint32_t *word, uint32_t length) {
@@ -143,6 +154,8 @@ static void follow_branches(struct pruner *pruner, uint32_t opcode, const uint32
     if (opcode == OP_FUNCTION || opcode == OP_LABEL) {
         pruner->is_dead = opcode == OP_LABEL && !pruner->at_entry && !facts[word[1]].is_reached;
         pruner->at_entry = opcode == OP_FUNCTION;
+    } else if (opcode == OP_FUNCTION_CALL) {
+        facts[word[2]].is_reached = !pruner->is_dead;
     } else if (opcode == OP_BRANCH && !pruner->is_dead) {
         facts[word[1]].is_reached = true;
     } else if (opcode == OP_BRANCH_CONDITIONAL && !pruner->is_dead) {
@@ -150,42 +163,89 @@ static void follow_branches(struct pruner *pruner, uint32_t opcode, const uint32
         facts[word[2]].is_reached |= !condition.has_value || condition.value;
         facts[word[3]].is_reached |= !condition.has_value || !condition.value;
     }
-    // Taking a case's value for a label as well only keeps more calls.
-    for (uint32_t i = 2; opcode == OP_SWITCH && !pruner->is_dead && i < length; i++) {
-        facts[word[i] % pruner->bound].is_reached = true;
+    for (uint32_t i = 2; opcode == OP_SWITCH && !pruner->is_dead && i < length; i += 2) {
+        facts[word[i]].is_reached = true; // the default, and then labels after their 32-bit values
     }
 }
 
+static void learn_facts(struct pruner *pruner) {
+    for (const uint32_t *word = pruner->code + HEADER_WORDS; word < pruner->end; word += LENGTH(word)) {
+        const uint32_t opcode = OPCODE(word);
+        note_types(pruner->facts, opcode, word);
+        note_values(pruner, opcode, word, LENGTH(word));
+        follow_branches(pruner, opcode, word, LENGTH(word));
+        if (opcode == OP_ENTRY_POINT) {
+            pruner->entry = word[2];
+        } else if (opcode == OP_FUNCTION) {
+            pruner->facts[word[2]].value = (uint32_t)(word - pruner->code);
+        } else if (opcode == OP_VARIABLE && word[3] == STORAGE_WORKGROUP) {
+            pruner->shared_memory += pruner->facts[word[1]].value;
+        }
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): shaders cannot recurse
+static void reach_function(const struct pruner *pruner, uint32_t id) {
+    struct fact *facts = pruner->facts;
+    facts[id].is_reached = true;
+    for (const uint32_t *word = pruner->code + facts[id].value; OPCODE(word) != OP_FUNCTION_END; word += LENGTH(word)) {
+        if (OPCODE(word) == OP_FUNCTION_CALL && facts[word[2]].is_reached && !facts[word[3]].is_reached) {
+            reach_function(pruner, word[3]);
+        }
+    }
+}
+
+// The names and decorations of what goes must go too. An instruction with a result starts with the result's type.
+static void mark_dropped(const struct pruner *pruner) {
+    struct fact *facts = pruner->facts;
+    bool dropping = false;
+    for (const uint32_t *word = pruner->code + HEADER_WORDS; word < pruner->end; word += LENGTH(word)) {
+        dropping = OPCODE(word) == OP_FUNCTION ? !facts[word[2]].is_reached : dropping;
+        if (dropping && LENGTH(word) > 2 && word[1] < pruner->code[ID_BOUND] && facts[word[1]].is_type) {
+            facts[word[2]].is_dropped = true;
+        }
+    }
+}
+
+// Returns the end of what it wrote.
+static uint32_t *copy_the_rest(const struct pruner *pruner, bool unroll, uint32_t *out) {
+    const struct fact *facts = pruner->facts;
+    memcpy(out, pruner->code, HEADER_WORDS * sizeof *out);
+    out += HEADER_WORDS;
+    bool dropping = false;
+    for (const uint32_t *word = pruner->code + HEADER_WORDS; word < pruner->end; word += LENGTH(word)) {
+        const uint32_t opcode = OPCODE(word);
+        dropping = opcode == OP_FUNCTION ? facts[word[2]].is_dropped : dropping;
+        if (dropping || ((opcode == OP_NAME || opcode == OP_DECORATE) && facts[word[1]].is_dropped)) {
+            continue;
+        }
+        if (opcode != OP_FUNCTION_CALL || facts[word[2]].is_reached) {
+            memcpy(out, word, LENGTH(word) * sizeof *word);
+            if (opcode == OP_LOOP_MERGE && LENGTH(word) == 4 && !unroll) {
+                out[3] = DONT_UNROLL;
+            }
+            out += LENGTH(word);
+        } else if (!facts[word[1]].is_void) {
+            *out++ = 3 << 16 | OP_UNDEF;
+            *out++ = word[1];
+            *out++ = word[2];
+        }
+    }
+    return out;
+}
+
 struct lt_vk_pruned lt_vk_prune_shader(const struct lt_vk_shader *shader, const uint32_t *constants, bool unroll) {
-    const uint32_t bound = shader->code[ID_BOUND];
-    struct pruner pruner = {.facts = lt_alloc(bound, sizeof(struct fact)), .bound = bound, .constants = constants};
+    struct pruner pruner = {.code = shader->code,
+                            .end = shader->code + shader->bytes / sizeof *shader->code,
+                            .constants = constants,
+                            .facts = lt_alloc(shader->code[ID_BOUND], sizeof(struct fact))};
     struct lt_vk_pruned pruned = {.code = pruner.facts ? lt_alloc(1, shader->bytes) : NULL};
     if (pruned.code) {
-        memcpy(pruned.code, shader->code, HEADER_WORDS * sizeof *pruned.code);
-        uint32_t *out = pruned.code + HEADER_WORDS;
-        const uint32_t *end = shader->code + shader->bytes / sizeof *end;
-        for (const uint32_t *word = shader->code + HEADER_WORDS; word < end; word += *word >> 16) {
-            const uint32_t opcode = *word & 0xffff;
-            const uint32_t length = *word >> 16;
-            note_types(pruner.facts, opcode, word);
-            note_values(&pruner, opcode, word, length);
-            follow_branches(&pruner, opcode, word, length);
-            if (opcode == OP_VARIABLE && word[3] == STORAGE_WORKGROUP) {
-                pruned.shared_memory += pruner.facts[word[1]].value;
-            }
-            if (opcode != OP_FUNCTION_CALL || !pruner.is_dead) {
-                memcpy(out, word, length * sizeof *word);
-                if (opcode == OP_LOOP_MERGE && length == 4 && !unroll) {
-                    out[3] = DONT_UNROLL;
-                }
-                out += length;
-            } else if (!pruner.facts[word[1]].is_void) {
-                *out++ = 3 << 16 | OP_UNDEF;
-                *out++ = word[1];
-                *out++ = word[2];
-            }
-        }
-        pruned.bytes = (size_t)(out - pruned.code) * sizeof *out;
+        learn_facts(&pruner);
+        reach_function(&pruner, pruner.entry);
+        mark_dropped(&pruner);
+        pruned.bytes = (size_t)(copy_the_rest(&pruner, unroll, pruned.code) - pruned.code) * sizeof *pruned.code;
+        pruned.shared_memory = pruner.shared_memory;
     }
     lt_free(pruner.facts);
     return pruned;

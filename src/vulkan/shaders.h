@@ -19,7 +19,7 @@ const struct lt_vk_shader *lt_vk_find_shader(const char *name);
 // Whether any shader's name ends so.
 bool lt_vk_has_shaders(const char *suffix);
 
-// A shader's code without the calls that its specialization constants rule out.
+// A shader's code without the calls and functions that its specialization constants rule out.
 struct lt_vk_pruned {
     uint32_t *code; // the caller frees it; NULL after a failure
     size_t bytes;
