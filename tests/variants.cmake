@@ -38,10 +38,8 @@ if(LATHE_VULKAN AND LATHE_LAVAPIPE)
   set(lavapipe_environment
       ${lavapipe_driver} GGML_VK_VISIBLE_DEVICES=0 LATHE_TEST_DEVICE=Vulkan0 LATHE_TEST_QUICK=1
       VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_REPORT_FLAGS=error,warn)
-  # Checking each pipeline's SPIR-V takes as long as compiling it, and the first tier has done that.
   set(lavapipe_plain_environment ${lavapipe_environment} GGML_VK_DISABLE_COOPMAT=1 GGML_VK_DISABLE_F16=1
-                                 LATHE_VK_LOW_LIMITS=1 VK_LAYER_CHECK_SHADERS=0
-                                 VK_LAYER_MESSAGE_ID_FILTER=VALIDATION-SETTINGS)
+                                 LATHE_VK_LOW_LIMITS=1)
   set(vulkan_variants lavapipe lavapipe_plain)
   list(APPEND ops_variants ${vulkan_variants})
 elseif(LATHE_VULKAN)
@@ -54,6 +52,11 @@ endif()
 
 function(lathe_add_test name variant)
   set(environment ${slow_environment} ${${variant}_environment})
+  # Checking a pipeline's SPIR-V takes half as long as compiling it, so these leave their shaders to other programs.
+  if(variant STREQUAL "lavapipe_plain"
+     OR (variant STREQUAL "lavapipe" AND name MATCHES "^(autograd|conv|networks|random_graphs|sched)$"))
+    list(APPEND environment VK_LAYER_CHECK_SHADERS=0 VK_LAYER_MESSAGE_ID_FILTER=VALIDATION-SETTINGS)
+  endif()
   add_test(NAME ${name}.${variant} COMMAND ${ARGN})
   set_tests_properties(${name}.${variant} PROPERTIES LABELS ${variant} ENVIRONMENT
                                                      "${environment}")
