@@ -110,12 +110,27 @@ LT_FUNCTION vf v_square(vf x) {
 }
 
 // The mean is `rough` plus `rest`, which holds the bits that rounding took from a mean far from zero.
+// Where a row may take a branch of its own, a mean near zero saves that pass.
+#ifdef ROW_MAY_BRANCH
+#define ROW_MOMENTS(rough, rest, squares)                 \
+    ROW_SUM(total, ROW_AT(0));                            \
+    vf rough = total / ROW_LENGTH;                        \
+    vf rest = v_set(0.0f);                                \
+    ROW_SUM(squares, v_square(ROW_CENTRED));              \
+    if (v_any(v_less((squares)*2.0f, total * (rough)))) { \
+        ROW_SUM(lost, ROW_AT(0) - (rough));               \
+        (rest) = lost / ROW_LENGTH;                       \
+        ROW_SUM(exact_squares, v_square(ROW_CENTRED));    \
+        (squares) = exact_squares;                        \
+    }
+#else
 #define ROW_MOMENTS(rough, rest, squares) \
     ROW_SUM(total, ROW_AT(0));            \
     vf rough = total / ROW_LENGTH;        \
     ROW_SUM(rest, ROW_AT(0) - (rough));   \
     (rest) = (rest) / ROW_LENGTH;         \
     ROW_SUM(squares, v_square(ROW_CENTRED))
+#endif
 #define ROW_CENTRED v_difference(v_difference(ROW_AT(0), rough), rest)
 #define ROW_INVERSE_DEVIATION(squares) (1.0f / v_sqrt((squares) / ROW_LENGTH + ROW_CONSTANT(0)))
 

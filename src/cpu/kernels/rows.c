@@ -83,6 +83,7 @@ struct row {
 #define ROW_INDEX (v_iota() + (float)i)
 #define ROW_KEEP(e) store(row.dst + i, e, lanes)
 #define ROW_KEPT(e) load(row.dst + i, lanes)
+#define ROW_MAY_BRANCH
 #define ROW_HAS(k) (row.src[k] != NULL)
 #define ROW_FIRST(k) v_set(row.src[k][0])
 #define ROW_LENGTH v_set((float)row.length)
