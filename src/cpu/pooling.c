@@ -45,6 +45,11 @@ static void run_task(void *argument, int64_t task, int worker) {
     for (int64_t plane = task * job->planes_per_task; plane < lt_min((task + 1) * job->planes_per_task, job->n_planes);
          plane++) {
         const int64_t channel = plane % step->dst.ne[2], item = plane / step->dst.ne[2];
+        if (step->kind == LT_STEP_POOL && step->window.stride[0] <= 2) {
+            kernels->pool_separably(&job->geometry, plane_of(&step->dst, channel, item),
+                                    plane_of(job->input, channel, item), phases);
+            continue;
+        }
         if (job->input->data) {
             kernels->split(&job->geometry, phases, plane_of(job->input, channel, item));
         }
@@ -69,7 +74,7 @@ static bool run_planes(struct lt_cpu *cpu, const struct lt_step *step) {
         .step = *step,
         .geometry = {*window, (enum lt_pooling)step->ints[0], full[0], full[1], pooled[0], pooled[1], pitch},
         .input = &step->src[forward ? 0 : 1],
-        .phase_floats = full[1] * window->stride[0] * pitch + LT_POOL_SLACK,
+        .phase_floats = lt_max(full[1], pooled[1]) * window->stride[0] * pitch + LT_POOL_SLACK,
         .n_planes = full[2] * full[3],
     };
     job.planes_per_task = lt_max(1, TASK_ELEMENTS / job.phase_floats);

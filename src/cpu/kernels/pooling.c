@@ -150,21 +150,80 @@ LT_INLINE void spread_plane(const struct lt_pool_geometry *g, float *shares, str
     }
 }
 
-// The usual overlapping window is compiled with its width and stride as constants, which unrolls its taps.
-#define FOR_WINDOW(geometry, call)                          \
-    struct lt_pool_geometry g = *(geometry);                \
-    if (g.window.stride[0] == 2 && g.window.size[0] == 3) { \
-        call;                                               \
-    } else {                                                \
-        call;                                               \
-    }
-
 static void pool(const struct lt_pool_geometry *geometry, struct lt_plane pooled, const float *phases) {
-    FOR_WINDOW(geometry, pool_plane(&g, pooled, phases)) // NOLINT(bugprone-branch-clone)
+    const struct lt_pool_geometry g = *geometry;
+    pool_plane(&g, pooled, phases);
 }
 
-static void spread(const struct lt_pool_geometry *geometry, float *shares, struct lt_plane grad, const float *phases){
-    FOR_WINDOW(geometry, spread_plane(&g, shares, grad, phases)) // NOLINT(bugprone-branch-clone)
+static void spread(const struct lt_pool_geometry *geometry, float *shares, struct lt_plane grad, const float *phases) {
+    const struct lt_pool_geometry g = *geometry;
+    // The usual overlapping window is compiled with its width and stride as constants, which unrolls its taps.
+    if (g.window.stride[0] == 2 && g.window.size[0] == 3) { // NOLINT(bugprone-branch-clone)
+        spread_plane(&g, shares, grad, phases);
+    } else {
+        spread_plane(&g, shares, grad, phases);
+    }
+}
+
+LT_INLINE vf pooled_with(bool mean, vf result, vf tap) {
+    if (mean) {
+        return result + tap;
+    }
+    return v_larger(result, tap);
+}
+
+LT_INLINE void pool_down(const struct lt_pool_geometry *g, bool mean, float *lines, struct lt_plane input) {
+    for (int64_t y = 0; y < g->pooled_height; y++, lines += g->window.stride[0] * g->pitch) {
+        const struct windows windows = windows_of_row(g, y);
+        for (int64_t x = 0; x < g->width && windows.first_row < windows.end_row; x += LT_LANES) {
+            const float *from = input.data + windows.first_row * input.pitch + x;
+            vf result = v_load_as(GGML_TYPE_F32, from, g->width - x);
+            for (int64_t row = 1; row < windows.end_row - windows.first_row; row++) {
+                result = pooled_with(mean, result, v_load_as(GGML_TYPE_F32, from + row * input.pitch, g->width - x));
+            }
+            v_store_as(GGML_TYPE_F32, lines + g->window.pad[0] + x, result, g->width - x);
+        }
+    }
+}
+
+LT_INLINE vf load_tap(const float *from, int64_t stride) {
+    return stride == 1 ? v_load(from) : v_evens(v_load(from), v_load(from + LT_LANES));
+}
+
+LT_INLINE void pool_across(const struct lt_pool_geometry *g, bool mean, int64_t stride, struct lt_plane pooled,
+                           const float *lines) {
+    for (int64_t y = 0; y < g->pooled_height; y++, lines += stride * g->pitch) {
+        for (struct windows windows = windows_of_row(g, y); windows.x < g->pooled_width; windows.x += LT_LANES) {
+            vf result = load_tap(lines + windows.x * stride, stride);
+            for (int64_t u = 1; u < g->window.size[0]; u++) {
+                result = pooled_with(mean, result, load_tap(lines + windows.x * stride + u, stride));
+            }
+            if (mean) {
+                result /= divisors(g, windows);
+            }
+            v_store_as(GGML_TYPE_F32, pooled.data + y * pooled.pitch + windows.x, result, g->pooled_width - windows.x);
+        }
+    }
+}
+
+LT_INLINE void pool_both_ways(const struct lt_pool_geometry *g, bool mean, struct lt_plane pooled,
+                              struct lt_plane input, float *lines) {
+    pool_down(g, mean, lines, input);
+    if (g->window.stride[0] == 1) {
+        pool_across(g, mean, 1, pooled, lines);
+    } else {
+        pool_across(g, mean, 2, pooled, lines);
+    }
+}
+
+static void pool_separably(const struct lt_pool_geometry *geometry, struct lt_plane pooled, struct lt_plane input,
+                           float *lines) {
+    const struct lt_pool_geometry g = *geometry;
+    if (g.pooling == LT_POOL_MAX) {
+        pool_both_ways(&g, false, pooled, input, lines);
+    } else {
+        pool_both_ways(&g, true, pooled, input, lines);
+    }
 }
 
 // The four taps of a vector of 2x2 tiles, and their maxima.
@@ -208,4 +267,5 @@ static void spread_tiles(float *shares, const float *grad, const float *input, i
     }
 }
 
-const struct lt_pooling_kernels LT_FOR_ISA(lt_pooling_kernels) = {split, pool, spread, join, pool_tiles, spread_tiles};
+const struct lt_pooling_kernels LT_FOR_ISA(lt_pooling_kernels) = {split,          pool,       spread,      join,
+                                                                  pool_separably, pool_tiles, spread_tiles};
