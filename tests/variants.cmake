@@ -35,9 +35,12 @@ if(LATHE_VULKAN AND LATHE_LAVAPIPE)
   if(libraries)
     list(APPEND lavapipe_driver LD_LIBRARY_PATH=${prefix}/lib VK_LAYER_PATH=${prefix}/share/vulkan/explicit_layer.d)
   endif()
-  set(lavapipe_environment
-      ${lavapipe_driver} GGML_VK_VISIBLE_DEVICES=0 LATHE_TEST_DEVICE=Vulkan0 LATHE_TEST_QUICK=1
-      VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_REPORT_FLAGS=error,warn)
+  set(lavapipe_environment ${lavapipe_driver} GGML_VK_VISIBLE_DEVICES=0 LATHE_TEST_DEVICE=Vulkan0 LATHE_TEST_QUICK=1)
+  # At exit the validation layer drops its pointers to the driver's objects, which a sanitizer then takes for leaks.
+  if(NOT LATHE_SANITIZE)
+    list(APPEND lavapipe_environment VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_VALIDATE_SYNC=1
+         VK_LAYER_REPORT_FLAGS=error,warn)
+  endif()
   set(lavapipe_plain_environment ${lavapipe_environment} GGML_VK_DISABLE_COOPMAT=1 GGML_VK_DISABLE_F16=1
                                  LATHE_VK_LOW_LIMITS=1)
   set(vulkan_variants lavapipe lavapipe_plain)
@@ -47,7 +50,8 @@ elseif(LATHE_VULKAN)
 endif()
 
 if(LATHE_SANITIZE OR CMAKE_CROSSCOMPILING OR LATHE_EMULATE_AVX512)
-  set(slow_environment LATHE_TEST_QUICK=1)
+  set(slow_environment LATHE_TEST_QUICK=1 UBSAN_OPTIONS=print_stacktrace=1
+                       LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_LIST_DIR}/leaks.supp)
 endif()
 
 function(lathe_add_test name variant)

@@ -157,7 +157,8 @@ finish_cross() {
 # The other checks need a compiler.
 need "has_header stdio.h" "" "gcc libc6-dev"
 install_needs
-# What the command links comes from the system, because an install must outlive this folder.
+# What the programs link comes from the system if it can, because an install must outlive this folder.
+need "has_header jpeglib.h" "" libjpeg-dev jpeg-turbo
 need "has_header cairo/cairo.h" "" "libcairo2-dev fonts-dejavu-core" cairo
 need "has_header csv.h" "" libcsv-dev libcsv
 install_needs
