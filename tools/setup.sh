@@ -137,7 +137,6 @@ needs_of_cross() {
 needs_of_r() {
     need "has R" "" r-base-core r
     need "has qpdf" "" qpdf qpdf
-    need "has qpdf" "" qpdf qpdf
     for package in testthat lintr uwot knitr markdown remotes; do need "has_r_package $package" "" "r-cran-$package"; done
 }
 
