@@ -19,7 +19,7 @@ target_include_directories(test_support PUBLIC .)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC LATHE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # cmocka 2 deprecates macros whose successors cmocka 1 lacks.
-target_compile_definitions(test_support PUBLIC CMOCKA_DISABLE_DEPRECATION_WARNINGS)
+target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
 target_link_libraries(test_support PUBLIC lathe_static lathe_options ${CMOCKA_LIBRARY} m Threads::Threads)
 
 # A file named *_blas.c compares with OpenBLAS, whose own threads the sanitizers cannot follow.
