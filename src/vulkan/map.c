@@ -6,7 +6,7 @@
 
 #define LARGEST_PIECE ((int64_t)1 << 30)
 
-enum { TILE_EACH = 16, TILE_HEIGHT = 64 };
+enum { TILE_AREA = 16 * LT_VK_GROUP, TILE_WIDTH = 32 };
 
 static int list_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
     int count = 0;
@@ -47,7 +47,7 @@ static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, 
     static struct lt_kernel kernels[] = {
         {.name = "vulkan.map.elements"}, {.name = "vulkan.map.quads"}, {.name = "vulkan.map.tiles"}};
     put_transposed_first(step);
-    const int cross = lt_view_count(&step->dst) >= (int64_t)TILE_EACH * LT_VK_GROUP ? cross_axis(&step->src[0]) : 0;
+    const int cross = lt_view_count(&step->dst) >= TILE_AREA ? cross_axis(&step->src[0]) : 0;
     const int64_t *ne = step->dst.ne;
     struct lt_vk_grid grid;
     struct lt_vk_dispatch dispatch = {
@@ -57,16 +57,12 @@ static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, 
         for (int i = list_views(step, views); i-- > 0;) {
             *views[i] = lt_view_permute(*views[i], 0, cross, cross == 1 ? 2 : 1, cross == 3 ? 2 : 3);
         }
-        const struct lathe_vulkan_info *info = lt_vk_info(recorder);
-        const bool roomy = info->max_invocations >= 2 * LT_VK_GROUP && info->shared_memory >= 32768;
-        dispatch.constants[0] = roomy ? 2 * LT_VK_GROUP : LT_VK_GROUP;
-        const uint32_t area = TILE_EACH * dispatch.constants[0];
-        const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], TILE_HEIGHT));
-        const uint32_t width = ne[0] < area / TILE_HEIGHT ? 1U << lt_vk_log2_up(ne[0]) : area / tallest;
-        grid = lt_vk_grid(lt_div_up(ne[0], width), lt_div_up(ne[1], area / width), ne[2], ne[3]);
+        const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], TILE_AREA / TILE_WIDTH));
+        const uint32_t width = ne[0] < TILE_WIDTH ? 1U << lt_vk_log2_up(ne[0]) : TILE_AREA / tallest;
+        grid = lt_vk_grid(lt_div_up(ne[0], width), lt_div_up(ne[1], TILE_AREA / width), ne[2], ne[3]);
         dispatch.kernel = &kernels[2];
         dispatch.constants[3] = width;
-        dispatch.constants[4] = area / width;
+        dispatch.constants[4] = TILE_AREA / width;
         dispatch.groups[0] = grid.count;
     } else {
         const bool quads = lt_vk_all_whole_quads(step);
