@@ -37,7 +37,7 @@ ag_conv2d_layer <- function(in_channels, out_channels, kernel_size = 3L, stride 
   self
 }
 
-dropout_mask <- function(dims, rate) array((stats::runif(prod(dims)) > rate) / (1 - rate), dims)
+dropout_mask <- function(dims, rate) .Call(C_dropout_mask, as.integer(dims), rate)
 
 ag_dropout <- function(rate) {
   self <- new_layer("ag_dropout", sprintf("dropout(%g)", as_share(rate)), rate = as_share(rate))
@@ -45,27 +45,35 @@ ag_dropout <- function(rate) {
   self
 }
 
+# The features of a matrix are its rows, and those of images their channels. A value for each is one column.
+is_images <- function(x) length(dim(x)) > 2L
+along_features <- function(column, x) {
+  if (is_images(x)) ag_reshape(if (is_tensor(column)) column else ag_tensor(column, x$device), 1, 1, -1) else column
+}
+
 track_statistics <- function(self, x) {
-  device <- self$gamma$device
-  mean <- array_op("mean", device, list(x), 1)
-  squares <- array_op("pow", device, list(array_op("sub", device, list(x, mean))), 2)
+  op <- function(name, ..., params = NULL) array_op(name, self$gamma$device, list(...), params)
+  means <- function(values) op(if (is_images(x)) "channel_means" else "mean", values, params = 1)
   blended <- function(old, new) {
-    change <- array_op("sub", device, list(new, old))
-    .Call(C_ag_want_soon, array_op("add_scaled", device, list(old, change), self$momentum))
+    .Call(C_ag_want_soon, op("add_scaled", old, op("sub", new, old), params = self$momentum))
   }
-  self$running_mean <- blended(self$running_mean, mean)
-  self$running_var <- blended(self$running_var, array_op("mean", device, list(squares), 1))
+  center <- means(x)
+  self$running_mean <- blended(self$running_mean, center)
+  self$running_var <- blended(self$running_var, means(op("pow", op("sub", x, along_features(center, x)), params = 2)))
 }
 
 normalize_features <- function(self, x) {
-  if (nrow(x) != self$num_features) refuse("`x` has %d features, but the layer has %d", nrow(x), self$num_features)
+  count <- dim(x)[[if (is_images(x)) 3L else 1L]]
+  if (count != self$num_features) refuse("`x` has %d features, but the layer has %d", count, self$num_features)
+  gain <- self$gamma
   if (self$training) {
     track_statistics(self, x)
-    standard <- .Call(C_ag_op, "standardize_rows", list(x), self$eps, NULL)
+    x <- .Call(C_ag_op, if (is_images(x)) "standardize_channels" else "standardize_rows", list(x), self$eps, NULL)
   } else {
-    standard <- (x - self$running_mean) / sqrt(ag_tensor(self$running_var, x$device) + self$eps)
+    x <- ag_sub(x, along_features(self$running_mean, x))
+    gain <- gain / sqrt(ag_tensor(self$running_var, x$device) + self$eps)
   }
-  standard * self$gamma + self$beta
+  ag_add(ag_mul(x, along_features(gain, x)), along_features(self$beta, x))
 }
 
 ag_batch_norm <- function(num_features, eps = 1e-5, momentum = 0.1) {
@@ -73,14 +81,7 @@ ag_batch_norm <- function(num_features, eps = 1e-5, momentum = 0.1) {
   self <- new_layer("ag_batch_norm", sprintf("batch_norm(%d)", n), c("gamma", "beta"), num_features = n,
                     eps = as_number(eps, 0), momentum = as_number(momentum, 0, 1), gamma = column_param(1, n),
                     beta = column_param(0, n), running_mean = matrix(0, n), running_var = matrix(1, n))
-  self$forward <- function(x) {
-    if (!is_tensor(x)) x <- ag_tensor(x, self$gamma$device)
-    if (length(dim(x)) == 2L) return(normalize_features(self, x))
-    # The features of images are their channels.
-    channels_first <- aperm(x, c(3L, seq_along(dim(x))[-3L]))
-    normalized <- normalize_features(self, ag_reshape(channels_first, dim(x)[[3L]], -1))
-    aperm(ag_reshape(normalized, dim(channels_first), NULL), c(2L, 3L, 1L, 4L)[seq_along(dim(x))])
-  }
+  self$forward <- function(x) normalize_features(self, if (is_tensor(x)) x else ag_tensor(x, self$gamma$device))
   self
 }
 

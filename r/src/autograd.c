@@ -161,6 +161,18 @@ SEXP ag_op(SEXP name, SEXP inputs, SEXP params, SEXP device) {
     return result;
 }
 
+SEXP dropout_mask(SEXP dims, SEXP rate) {
+    const double share = Rf_asReal(rate), choices[] = {0, 1 / (1 - share)};
+    SEXP mask = PROTECT(Rf_allocArray(REALSXP, dims));
+    GetRNGstate();
+    for (double *value = REAL(mask), *end = value + XLENGTH(mask); value < end; value++) {
+        *value = choices[unif_rand() > share];
+    }
+    PutRNGstate();
+    UNPROTECT(1);
+    return mask;
+}
+
 SEXP ag_want_soon(SEXP array) {
     want_soon(value_of(array));
     return array;

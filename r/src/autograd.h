@@ -16,6 +16,8 @@ SEXP ag_value(SEXP x, SEXP device, SEXP name);
 SEXP ag_indices(SEXP indices, SEXP device);
 // Applies a recipe to a list of tensors and numbers. Gives a tensor, or with a `device` an array that no tape sees.
 SEXP ag_op(SEXP name, SEXP inputs, SEXP params, SEXP device);
+// An array that is 0 at that rate and otherwise 1 / (1 - rate), from R's generator.
+SEXP dropout_mask(SEXP dims, SEXP rate);
 SEXP ag_want_soon(SEXP array);
 // Computes a list of arrays as one graph for each device, and lets no interrupt leave that half done.
 SEXP ag_compute(SEXP arrays);

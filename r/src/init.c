@@ -46,7 +46,7 @@ void R_init_lathe(DllInfo *library) {
                                               ENTRY(ag_indices, 2),     ENTRY(ag_op, 4),         ENTRY(ag_want_soon, 1),
                                               ENTRY(ag_compute, 1),     ENTRY(ag_clear_tape, 0), ENTRY(ag_backward, 1),
                                               ENTRY(ag_gradient, 2),    ENTRY(adam_step, 4),     ENTRY(sgd_step, 4),
-                                              ENTRY(zero_gradients, 1), {NULL, NULL, 0}};
+                                              ENTRY(zero_gradients, 1), ENTRY(dropout_mask, 2),  {NULL, NULL, 0}};
     R_registerRoutines(library, NULL, entries, NULL, NULL);
     R_useDynamicSymbols(library, FALSE);
     R_forceSymbols(library, TRUE);

@@ -120,6 +120,22 @@ static struct ggml_tensor *mean(const struct ingredients *given) {
     return ggml_scale(given->ctx, sums, (float)ggml_nelements(sums) / (float)ggml_nelements(given->in[0]));
 }
 
+static struct ggml_tensor *channel_means(const struct ingredients *given) {
+    struct ggml_context *ctx = given->ctx;
+    const int64_t *ne = given->in[0]->ne;
+    struct ggml_tensor *planes = ggml_mean(ctx, shaped(ctx, given->in[0], ne[0] * ne[1], ne[2], ne[3], 1));
+    return ggml_transpose(ctx, ggml_mean(ctx, ggml_transpose(ctx, shaped(ctx, planes, ne[2], ne[3], 1, 1))));
+}
+
+static struct ggml_tensor *standardize_channels(const struct ingredients *given) {
+    struct ggml_context *ctx = given->ctx;
+    const int64_t *ne = given->in[0]->ne;
+    struct ggml_tensor *rows =
+        shaped(ctx, ggml_permute(ctx, given->in[0], 0, 1, 3, 2), ne[0] * ne[1] * ne[3], ne[2], 1, 1);
+    return ggml_permute(ctx, shaped(ctx, ggml_norm(ctx, rows, param(given, 0)), ne[0], ne[1], ne[3], ne[2]), 0, 1, 3,
+                        2);
+}
+
 static struct ggml_tensor *target_of(const struct ingredients *given) {
     require_fit(ggml_are_same_shape(given->in[0], given->in[1]), given->in[0], given->in[1],
                 "the prediction and the target must have the same dimensions");
@@ -231,6 +247,8 @@ static struct ggml_tensor *attention(const struct ingredients *given) {
     X(cos, RANK_OF_INPUTS, ggml_cos(CTX, IN(0))) \
     X(softmax, RANK_OF_INPUTS, ggml_soft_max(CTX, IN(0))) \
     X(standardize_rows, RANK_OF_INPUTS, ggml_transpose(CTX, ggml_norm(CTX, ggml_transpose(CTX, IN(0)), param(given, 0)))) \
+    X(standardize_channels, RANK_OF_INPUTS, standardize_channels(given)) \
+    X(channel_means, RANK_OF_MATRIX, channel_means(given)) \
     X(sum, RANK_OF_MATRIX, sum(given)) \
     X(mean, RANK_OF_MATRIX, mean(given)) \
     X(mse_loss, RANK_OF_MATRIX, mse_loss(given)) \

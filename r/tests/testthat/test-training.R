@@ -116,6 +116,21 @@ test_that("evaluation turns off dropout and batch statistics at every depth", {
   expect_true(norm$training)
 })
 
+test_on_devices("images are normalized by the running statistics of their channels", function(device) {
+  norm <- ag_batch_norm(3, momentum = 1)
+  images <- random(4, 2, 3, 5) + 7
+  trained <- as.array(norm$forward(images))
+  expect_close(ag_eval(norm)$forward(images), trained)
+  expect_close(norm$running_mean, apply(images, 3, mean))
+})
+
+test_that("dropout draws from R's generator, and keeps the mean", {
+  set.seed(4)
+  dropped <- ag_dropout(0.75)$forward(matrix(1, 5, 9))
+  set.seed(4)
+  expect_identical(as.matrix(dropped), matrix(4 * (runif(45) > 0.75), 5))
+})
+
 test_on_devices("a model and its optimizer go on in a new process as they would have here", function(device) {
   model <- ag_sequential(ag_linear(4, 5), ag_batch_norm(5), ag_linear(5, 3))
   optimizer <- optimizer_adam(model$parameters(), 0.1)
