@@ -37,6 +37,10 @@ endif
 
 isas := SCALAR $(if $(filter __x86_64__,$(macros)),AVX2 AVX512) $(if $(filter __aarch64__,$(macros)),NEON)
 AVX2_flags := -mavx2 -mfma -mf16c
+ifeq ($(filter __MINGW32__ __clang__,$(macros)),__MINGW32__)
+# There GCC spills vectors with aligned moves to a stack that it aligns to 16 bytes only.
+AVX2_flags += -Wa,-muse-unaligned-vector-move
+endif
 AVX512_flags := $(AVX2_flags) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 objects := $(foreach isa,$(isas),$(kernels:%.c=objects/$(isa)/%.o)) $(sources:%.c=objects/%.o) \
     $(if $(shader_table),objects/shader_table.o)
