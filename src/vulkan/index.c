@@ -15,7 +15,7 @@ void lt_vk_gather(struct lt_vk_recorder *recorder, const struct lt_step *step) {
 void lt_vk_scatter(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.scatter"};
     const int64_t *ne = step->dst.ne;
-    const int64_t bands = lt_div_up(ne[0], LT_VK_GROUP);
+    const int64_t bands = lt_div_up(ne[0], 4 * (int64_t)LT_VK_GROUP);
     const int32_t n_owners =
         (int32_t)lt_clamp(SCATTER_GROUPS / (bands * ne[2] * ne[3]), 1, lt_min(ne[1], step->src[0].ne[1]));
     lt_vk_dispatch_step(recorder, step,

@@ -29,7 +29,26 @@ static void rows_of_any_length_and_number(void **state) {
     }
 }
 
+// More indices than are looked through at a time, many of them equal, and more than one band of columns.
+static void scattered_rows_add_up(void **state) {
+    struct test *test = *state;
+    enum { COUNT = 2500, TARGETS = 40 };
+    static int32_t targets[COUNT];
+    for (int64_t width = 7; width < 1000; width += 509, test_clear(test)) {
+        struct ggml_tensor *indices = test_tensor(test, GGML_TYPE_I32, COUNT, 1, 1, 1);
+        for (int i = 0; i < COUNT; i++) {
+            targets[i] = (int32_t)test_pick(test, 0, TARGETS - 1);
+        }
+        ggml_backend_tensor_set(indices, targets, 0, sizeof targets);
+        struct ggml_tensor *sums = ggml_get_rows_back(test->ctx, test_tensor(test, GGML_TYPE_F32, width, COUNT, 1, 1),
+                                                      indices, test_tensor(test, GGML_TYPE_F32, width, TARGETS, 1, 1));
+        assert_matches_reference(test, sums, TEST_F32_BOUND);
+        assert_int_equal(test_kernel_runs(test, "scatter"), 1);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(transposed_sources_go_through_tiles), TEST(rows_of_any_length_and_number)};
+    const struct CMUnitTest tests[] = {TEST(transposed_sources_go_through_tiles), TEST(rows_of_any_length_and_number),
+                                       TEST(scattered_rows_add_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
