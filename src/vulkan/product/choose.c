@@ -1,4 +1,4 @@
-// Chooses a product's tile and splits: the cheapest of those that won some shape in measurements.
+// Chooses a product's tile and splits: the cheapest by cost.c, among tiles that suit some shape well.
 #include <math.h>
 
 #include "vulkan/product/product.h"
@@ -13,6 +13,7 @@ struct candidate {
     enum use use;
 };
 
+// Tiles are {{own rows, columns}, {spread rows, columns}, parts, depth, ahead}.
 // Each list ends with a tile that fits any product on any device, and then with an empty entry.
 static const struct candidate direct_tiles[] = {
     {{{4, 4}, {2, 2}, 1, 1, 1}, PATCH},  {{{4, 4}, {4, 1}, 1, 1, 1}, PATCH},  {{{4, 4}, {1, 4}, 1, 1, 1}, PATCH},
@@ -79,10 +80,8 @@ static void try_tile(struct search *search, const struct lt_vk_tile *tile, bool 
 static struct choice search_tiles(const struct lt_vk_machine *machine, const struct lt_vk_product *product) {
     const bool plain = product->format == LT_VK_FORMAT_F32;
     struct search search = {.machine = machine, .product = product, .least = INFINITY};
-    for (const struct candidate *next = plain             ? plain_tiles
-                                        : machine->direct ? direct_tiles
-                                                          : staged_tiles;
-         next->use; next++) {
+    const struct candidate *matrix_tiles = machine->direct ? direct_tiles : staged_tiles;
+    for (const struct candidate *next = plain ? plain_tiles : matrix_tiles; next->use; next++) {
         // A narrow subgroup has few registers for its sums.
         if (!plain && !machine->direct &&
             next->tile.own[0] * next->tile.own[1] > lt_max(2, machine->info->subgroup_size / 4)) {
