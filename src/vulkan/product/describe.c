@@ -142,7 +142,8 @@ struct lt_vk_product lt_vk_describe_product(const struct lt_step *step, enum lt_
     }
     describe_ending(step, &product);
     product.keeps_filters = lt_vk_is_weights(&step->src[0]);
-    product.patch = describe_patch(&product.image, format);
+    // Padding can make more columns than a shader can count. A packed image of that many is cut into pieces.
+    product.patch = product.columns * product.batches <= INT32_MAX / 2 ? describe_patch(&product.image, format) : 0;
     product.steps = lt_vk_packed_steps(&product.filters, format);
     return product;
 }
