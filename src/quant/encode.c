@@ -199,12 +199,24 @@ static void weigh(const float *importance, int count, float *weights) {
     }
 }
 
+// Least squares on four levels shrinks the values by a few per cent, which products inherit. This takes back part of
+// that.
+static void favour_large(const float *values, int count, float *weights) {
+    const struct lt_extent extent = lt_extent_of(values, count);
+    const float inverse = 1 / fmaxf(fmaxf(extent.high, -extent.low), 1e-30F);
+    for (int k = 0; k < count; k++) {
+        weights[k] = extent.is_finite ? 0.3F + fabsf(values[k]) * inverse : 1;
+    }
+}
+
 LT_INLINE void encode(const struct lt_layout layout, const float *from, const float *importance, bool refining,
                       uint8_t *to, int64_t count) {
     const bool searching = importance || layout.elements > layout.group;
     float weights[LT_MAX_BLOCK];
     for (int64_t first = 0; first + layout.elements <= count; first += layout.elements, to += layout.bytes) {
-        if (searching) {
+        if (!importance && lt_top_code(&layout) == 3) {
+            favour_large(from + first, layout.elements, weights);
+        } else if (searching) {
             weigh(importance ? importance + first : NULL, layout.elements, weights);
         }
         encode_block(&layout, from + first, searching ? weights : NULL, refining, to);

@@ -26,7 +26,7 @@ static struct ggml_tensor *exact_columns(struct test *test, struct ggml_tensor *
 static void every_type_with_any_number_of_columns(void **state) {
     struct test *test = *state;
     const int64_t columns[] = {1, 5, 23, 8, 13, 300};
-    for (size_t i = 0; i < LT_COUNT(types) * LT_COUNT(columns); i += test_is_quick() ? 3 : 1) {
+    for (size_t i = 0; i < LT_COUNT(types) * LT_COUNT(columns); i += test_is_quick() && !test_on_cpu(test) ? 7 : 1) {
         const enum ggml_type type = types[i % LT_COUNT(types)];
         const int64_t n = columns[i / LT_COUNT(types)];
         const int64_t depth = ggml_blck_size(type) == 32 ? 32 * test_pick(test, 1, 19) : 256 * test_pick(test, 1, 3);
