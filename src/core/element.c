@@ -93,6 +93,7 @@ static bool locate(const struct ggml_tensor *tensor, struct index index, size_t 
     return true;
 }
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): locate refuses NULL
 static double get(const struct ggml_tensor *tensor, struct index index) {
     size_t offset;
     union element element = {0};
@@ -109,6 +110,7 @@ static bool set(const struct ggml_tensor *tensor, struct index index, double val
     const union element element = encode(tensor->type, value);
     return lt_tensor_set((struct ggml_tensor *)tensor, &element, offset, ggml_element_size(tensor));
 }
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 static struct ggml_tensor *set_all(struct ggml_tensor *tensor, double value) {
     if ((tensor && ggml_is_empty(tensor)) || !set(tensor, unravel(tensor, 0), value)) {
