@@ -2,6 +2,7 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD := build/release
+MAKEFLAGS += --no-print-directory
 # The user's own tools come first, unless tools/setup.sh found them too old.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # `env` makes every version of make search the PATH above.

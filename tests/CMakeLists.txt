@@ -8,7 +8,7 @@
 find_library(CMOCKA_LIBRARY cmocka PATH_SUFFIXES aarch64-linux-gnu)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h)
 if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
-  message(WARNING "The tests are left out: they need cmocka.")
+  message(STATUS "The tests are left out: they need cmocka.")
   return()
 endif()
 include(variants.cmake)

@@ -25,7 +25,8 @@ has_lavapipe() { compgen -G "$([ -n "$conda" ] && echo "$tools/env" || echo /usr
 
 # need CHECK CONDA DEBIAN HOMEBREW: the packages that provide it from each, or "" for none.
 need() {
-    $1 && return
+    # What once was installed in vain, such as a system's glslc that is too old, is not tried again.
+    if $1 || grep -qxF "$1 $conda" "$tools/tried" 2>/dev/null; then return; fi
     checks+=("$1")
     if [ -n "$conda" ] && [ -n "$2" ]; then
         read -ra packages <<<"$2"
@@ -71,9 +72,7 @@ install_from_pip() {
 # A failure is no reason to stop: most needs are optional, and CMake says what it leaves out.
 install_needs() {
     mkdir -p "$tools/bin"
-    local wanted="${from_system[*]-} | ${from_conda[*]-}"
-    # What once was installed in vain, such as a system's glslc that is too old, is not tried again.
-    if [ ${#checks[@]} -gt 0 ] && ! grep -qxF "$wanted" "$tools/tried" 2>/dev/null; then
+    if [ ${#checks[@]} -gt 0 ]; then
         local installed=true
         [ ${#from_system[@]} = 0 ] || install_from_system "${from_system[@]}" || installed=false
         [ ${#from_conda[@]} = 0 ] || install_from_conda "${from_conda[@]}" || installed=false
@@ -81,7 +80,7 @@ install_needs() {
         for check in "${checks[@]}"; do
             if ! $check; then
                 echo "Still missing or too old: ${check#has[_ ]}. See docs/building.md." >&2
-                if $installed; then echo "$wanted" >>"$tools/tried"; fi
+                if $installed; then echo "$check $conda" >>"$tools/tried"; fi
             fi
         done
     fi
