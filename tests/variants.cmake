@@ -30,6 +30,13 @@ endif()
 if(LATHE_VULKAN AND LATHE_LAVAPIPE)
   get_filename_component(prefix ${LATHE_LAVAPIPE}/../../../.. ABSOLUTE)
   set(lavapipe_driver VK_DRIVER_FILES=${LATHE_LAVAPIPE} VK_ICD_FILENAMES=${LATHE_LAVAPIPE})
+  # An old lavapipe has no cooperative matrices, and ends a shader's loops after 65535 turns.
+  file(READ ${LATHE_LAVAPIPE} manifest)
+  string(JSON api_version GET "${manifest}" ICD api_version)
+  if(api_version VERSION_LESS 1.4.328)
+    message(WARNING "This lavapipe is old, so a few tests are left out. conda-forge's mesa-lavapipe runs them all.")
+    list(APPEND lavapipe_driver LATHE_TEST_OLD_LAVAPIPE=1)
+  endif()
   # Where lavapipe has a prefix of its own, the loader and the validation layer beside it go with it.
   file(GLOB libraries ${prefix}/lib/libvulkan.so.1 ${prefix}/lib/libVkLayer_khronos_validation.so)
   if(libraries)

@@ -34,6 +34,7 @@ class Command(unittest.TestCase):
         self.assertRegex(lathe("devices", LATHE_VK_LOADER="absent").stdout, "No Vulkan device: .*(loader|this build)")
 
     @unittest.skipUnless("VK_DRIVER_FILES" in os.environ, "needs lavapipe")
+    @unittest.skipIf("LATHE_TEST_OLD_LAVAPIPE" in os.environ, "needs cooperative matrices")
     def test_kernels_are_compared(self):
         device = json.loads(lathe("devices --json", GGML_VK_VISIBLE_DEVICES="0").stdout)[0]
         self.assertTrue(device["cooperative_matrix"] and device["matrix_shapes"], device)

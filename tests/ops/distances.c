@@ -51,8 +51,9 @@ static void match_brute_force(void **state) {
 }
 
 static void long_rows_stay_accurate(void **state) {
-    float *values = points_in_clusters(*state, 9, 30001, 2, 1);
-    check_matrix(*state, &(struct lathe_matrix){values, 9, 30001}, NULL, LATHE_METRIC_SQUARED_EUCLIDEAN);
+    const int64_t columns = getenv("LATHE_TEST_OLD_LAVAPIPE") ? 1001 : 30001;
+    float *values = points_in_clusters(*state, 9, columns, 2, 1);
+    check_matrix(*state, &(struct lathe_matrix){values, 9, columns}, NULL, LATHE_METRIC_SQUARED_EUCLIDEAN);
     free(values);
 }
 

@@ -74,6 +74,9 @@ static void exact_search_matches_brute_force(void **state) {
                  {4500, 131, 28, 15}, {1100, 70, 61, 130}, {1030, 3, 1100, 5}, {1024, 5, 4, 1024}};
     lathe_reset_kernel_stats();
     for (size_t i = 0; i < LT_COUNT(cases); i++) {
+        if ((cases[i].k > 1000 || cases[i].columns > 1000) && getenv("LATHE_TEST_OLD_LAVAPIPE")) {
+            continue;
+        }
         const int64_t columns = cases[i].columns;
         float *values = points_in_clusters(test, cases[i].rows + cases[i].queries, columns, 4, 1);
         const struct lathe_matrix queries = {values + cases[i].rows * columns, cases[i].queries, columns};

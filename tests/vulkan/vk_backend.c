@@ -48,11 +48,13 @@ static void devices_are_listed_as_in_ggml(void **state) {
     ggml_backend_free(cpu);
 }
 
-// The devices that tests run on all have cooperative matrices, so a tier that lost them is a failure.
+// The devices that tests run on, but for an old lavapipe, have cooperative matrices, so a tier that lost them is a
+// failure.
 static void capabilities_follow_the_environment(void **state) {
     struct lathe_vulkan_info info = info_of(*state);
     assert_int_equal(info.f16, !lt_env_flag("GGML_VK_DISABLE_F16"));
-    assert_int_equal(info.cooperative_matrix, info.f16 && !lt_env_flag("GGML_VK_DISABLE_COOPMAT"));
+    assert_true(info.cooperative_matrix == (info.f16 && !lt_env_flag("GGML_VK_DISABLE_COOPMAT")) ||
+                lt_env_flag("LATHE_TEST_OLD_LAVAPIPE"));
     assert_true(!info.cooperative_matrix || (info.n_matrix_shapes > 0 && info.matrix_shapes[0].k > 0));
     assert_true(!info.cooperative_matrix2 || (info.cooperative_matrix && !lt_env_flag("GGML_VK_DISABLE_COOPMAT2")));
     assert_in_range(info.subgroup_size, info.subgroup_min_size, info.subgroup_max_size);

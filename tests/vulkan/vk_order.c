@@ -143,7 +143,7 @@ static void recordings_serve_again(void **state) {
 // Two fills without a barrier must draw a message, or the other tests' silence would mean nothing.
 static void the_layers_check_synchronization(void **state) {
     struct test *test = *state;
-    if (!lt_env_flag("VK_LAYER_VALIDATE_SYNC")) {
+    if (!lt_env_flag("VK_LAYER_VALIDATE_SYNC") || lt_env_flag("LATHE_TEST_OLD_LAVAPIPE")) {
         skip();
     }
     const struct lt_vk_driver *vk = device_of(test)->driver;
