@@ -87,6 +87,29 @@ static double compute_scheduled(void) {
     return compute(true);
 }
 
+static struct ggml_tensor *filled(struct ggml_context *ctx, enum ggml_type type, int64_t ne0, int64_t ne1, int64_t ne2,
+                                  int64_t ne3) {
+    return ggml_cast(ctx, ggml_fill(ctx, ggml_new_tensor_4d(ctx, GGML_TYPE_F32, ne0, ne1, ne2, ne3), 0.125F), type);
+}
+
+// Kernels with scratch of their own, on several threads.
+static double compute_model_ops(void) {
+    struct ggml_context *ctx = ggml_init((struct ggml_init_params){0});
+    struct ggml_tensor *x = filled(ctx, GGML_TYPE_F32, 16, 16, 32, 1);
+    x = ggml_conv_2d(ctx, filled(ctx, GGML_TYPE_F32, 3, 3, 32, 32), x, 1, 1, 1, 1, 1, 1);
+    x = ggml_conv_2d_dw_direct(ctx, filled(ctx, GGML_TYPE_F32, 3, 3, 1, 32), x, 1, 1, 1, 1, 1, 1);
+    x = ggml_conv_transpose_2d_p0(ctx, filled(ctx, GGML_TYPE_F16, 2, 2, 2, 32), ggml_sigmoid(ctx, x), 2);
+    x = ggml_mul_mat(ctx, filled(ctx, GGML_TYPE_Q4_0, 32, 32, 1, 1), x);
+    struct ggml_tensor *keys = filled(ctx, GGML_TYPE_F16, 32, 40, 2, 1);
+    x = ggml_flash_attn_ext(ctx, x, keys, keys, NULL, 0.01F, 0, 0);
+    struct ggml_tensor *result = ggml_sum(ctx, x);
+    struct ggml_cgraph *graph = ggml_new_graph_custom(ctx, 8, false);
+    ggml_build_forward_expand(graph, result);
+    const double value = value_of(result, ggml_graph_compute_with_ctx(ctx, graph, 2));
+    ggml_free(ctx);
+    return value;
+}
+
 static double write_and_read_gguf(void) {
     static const char path[] = "out_of_memory.gguf";
     struct ggml_context *tensors = NULL;
@@ -121,6 +144,7 @@ static double train(void) {
     }
 JOB(compute_directly)
 JOB(compute_scheduled)
+JOB(compute_model_ops)
 JOB(write_and_read_gguf)
 JOB(train)
 
@@ -128,6 +152,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(compute_directly_fails),
         TEST(compute_scheduled_fails),
+        TEST(compute_model_ops_fails),
         TEST(write_and_read_gguf_fails),
         TEST(train_fails),
     };
