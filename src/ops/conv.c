@@ -22,6 +22,8 @@ static const struct ggml_tensor *in_role(const struct ggml_tensor *node, enum ro
 
 // Coordinates in kernels are 32-bit.
 #define MAX_EXTENT (INT32_MAX / 2)
+// Leaves room for a step times the lanes of a vector.
+#define MAX_STEP (1 << 24)
 
 struct lt_view lt_conv_view(const struct ggml_tensor *node, const struct ggml_tensor *tensor) {
     const struct lt_view view = lt_view_of(tensor);
@@ -44,6 +46,9 @@ const char *lt_slide_window(const struct lt_window *window, const int64_t kernel
         const int64_t padded = image[axis] + 2 * (int64_t)window->pad[axis];
         if (window->stride[axis] < 1 || window->dilation[axis] < 1 || kernel[axis] < 1) {
             return "the stride, the dilation and the kernel's size must be at least 1";
+        }
+        if (lt_max(window->stride[axis], window->dilation[axis]) > MAX_STEP) {
+            return "the stride or the dilation is over the limit of 2^24";
         }
         if (lt_max(padded, lt_max(image[axis], kernel[axis])) > MAX_EXTENT) {
             return "an axis of the padded input is longer than 2^30";

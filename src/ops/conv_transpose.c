@@ -19,7 +19,7 @@ static const char *conv_transpose_shape(const struct ggml_tensor *node, struct l
     }
     *shape = is_2d ? (struct lt_shape){GGML_TYPE_F32, {size[0], size[1], kernel.ne[2], image.ne[3]}}
                    : (struct lt_shape){GGML_TYPE_F32, {size[0], kernel.ne[2], image.ne[3], 1}};
-    if (kernel.ne[3] != image.ne[2] || (!is_2d && kernel.ne[1] * image.ne[1] != 1)) {
+    if (kernel.ne[3] != image.ne[2] || (!is_2d && (kernel.ne[1] != 1 || image.ne[1] != 1))) {
         return "the kernel's last axis must count the channels of the input";
     }
     if (!lt_is_float_type(kernel.type) || !lt_is_float_type(image.type)) {

@@ -36,7 +36,8 @@ static const char *depthwise_shape(const struct ggml_tensor *node, struct lt_sha
     *shape = node->op == GGML_OP_SSM_CONV ? (struct lt_shape){GGML_TYPE_F32, {image->ne[2], size[0], image->ne[3], 1}}
              : is_2d(node) ? (struct lt_shape){GGML_TYPE_F32, {size[0], size[1], image->ne[2], image->ne[3]}}
                            : (struct lt_shape){GGML_TYPE_F32, {size[0], image->ne[2], image->ne[3], 1}};
-    if (kernel->ne[2] != 1 || kernel->ne[3] != image->ne[2] || (!is_2d(node) && kernel->ne[1] * image->ne[1] != 1)) {
+    if (kernel->ne[2] != 1 || kernel->ne[3] != image->ne[2] ||
+        (!is_2d(node) && (kernel->ne[1] != 1 || image->ne[1] != 1))) {
         return "the kernel must have one filter for each channel of the input";
     }
     return problem || (lt_is_float_type(kernel->type) && lt_is_float_type(image->type)) ? problem

@@ -26,7 +26,7 @@ static bool is_wild(void) {
 }
 
 static int any_int(void) {
-    return is_wild() ? ONE_OF(int, -1, -3, 4, 7, 100, 1 << 16, 1 << 30, INT_MAX, INT_MIN)
+    return is_wild() ? ONE_OF(int, -1, -3, 4, 7, 100, 1 << 16, 1 << 24, 1 << 30, INT_MAX, INT_MIN)
                      : ONE_OF(int, 0, 1, 1, 1, 2, 3);
 }
 
