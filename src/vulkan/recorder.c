@@ -106,7 +106,10 @@ void lt_vk_dispatch(struct lt_vk_recorder *recorder, const struct lt_vk_dispatch
     recorder->params_size += (size_t)lt_round_up((int64_t)dispatch->params_size, LT_VK_ALIGNMENT);
     entry->n_writes = append_ranges(recorder, dispatch->writes, LT_VK_MAX_WRITES);
     entry->n_ranges = entry->n_writes + append_ranges(recorder, dispatch->reads, LT_VK_MAX_READS);
-    announce_ranges(recorder, entry);
+    // A recording that outgrows the scratch is thrown away, and its scratch addresses may lie on any buffer.
+    if (recorder->scratch_needed <= recorder->device->scratch_size) {
+        announce_ranges(recorder, entry);
+    }
 
     const size_t level = find_level(recorder, entry);
     if (level == recorder->n_levels) {

@@ -5,6 +5,7 @@
 #include "support/harness.h"
 #include "support/reference.h"
 #include "vulkan/product/product.h"
+#include "vulkan/recorder.h"
 
 struct way {
     struct lt_vk_tile tile;
@@ -144,6 +145,40 @@ static void sums_too_long_for_scratch_are_cut(void **state) {
     }
 }
 
+struct overflow {
+    struct lt_range weights;
+    int calls;
+};
+
+// A first recording that outgrows the scratch is thrown away, and its addresses may lie on anything.
+static void overflow_scratch(struct lt_vk_recorder *recorder, void *argument) {
+    static struct lt_kernel kernel = {.name = "vulkan.test.overflow"};
+    struct overflow *overflow = argument;
+    if (overflow->calls++ == 0) {
+        char *scratch = lt_vk_scratch(recorder, recorder->device->scratch_size + 1);
+        lt_vk_dispatch(recorder, &(struct lt_vk_dispatch){.shader = "clear_peaks",
+                                                          .kernel = &kernel,
+                                                          .groups = {1},
+                                                          .params = &scratch,
+                                                          .params_size = sizeof scratch,
+                                                          .writes = {overflow->weights}});
+    }
+}
+
+static void weights_stay_packed_when_scratch_grows(void **state) {
+    struct test *test = *state;
+    struct ggml_tensor *weights = test_tensor(test, GGML_TYPE_F32, 32, 32, 1, 1);
+    ggml_backend_buffer_set_usage(weights->buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+    struct ggml_tensor *product = ggml_mul_mat(test->ctx, weights, test_tensor(test, GGML_TYPE_F32, 32, 16, 1, 1));
+    assert_matches_reference(test, product, TEST_F32_BOUND);
+    struct overflow overflow = {.weights = lt_vk_range(weights->data, ggml_nbytes(weights))};
+    assert_int_equal(lt_vk_run(test->backend, overflow_scratch, &overflow), GGML_STATUS_SUCCESS);
+    assert_int_equal(overflow.calls, 2);
+    assert_matches_reference(test, product, TEST_F32_BOUND);
+    assert_matches_reference(test, product, TEST_F32_BOUND);
+    assert_int_equal(test_kernel_runs(test, "pack.filters"), 0);
+}
+
 static struct lt_view dense(int64_t ne0, int64_t ne1, int64_t ne2, int64_t ne3) {
     static _Alignas(16) char never_read[16];
     return (struct lt_view){.data = never_read,
@@ -191,6 +226,7 @@ int main(void) {
         TEST(convolutions_of_several_chunks),
         TEST(products_of_several_chunks),
         TEST(sums_too_long_for_scratch_are_cut),
+        TEST(weights_stay_packed_when_scratch_grows),
         TEST(every_device_gets_tiles_within_its_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
