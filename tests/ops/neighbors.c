@@ -89,7 +89,8 @@ static void exact_search_matches_brute_force(void **state) {
     assert_true(test_kernel_runs(test, "umap.scan") > 0);
     struct lathe_vulkan_info info;
     if (lathe_vulkan_device_info(ggml_backend_get_device(test->backend), &info)) {
-        assert_int_equal(test_kernel_runs(test, "umap.scan.coopmat") > 0, info.cooperative_matrix);
+        const bool has_room = info.shared_memory >= 32768;
+        assert_int_equal(test_kernel_runs(test, "umap.scan.coopmat") > 0, info.cooperative_matrix && has_room);
     }
 }
 
