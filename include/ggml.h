@@ -163,7 +163,7 @@ struct ggml_type_traits {
     int64_t blck_size_interleave;
     size_t type_size; // bytes in a block
     bool is_quantized;
-    ggml_to_float_t to_float; // NULL where Lathe cannot convert the type
+    ggml_to_float_t to_float; // NULL for F32, and where Lathe cannot convert the type
     ggml_from_float_t from_float_ref;
 };
 

@@ -53,5 +53,5 @@ static inline bool lt_is_float_type(enum ggml_type type) {
 // Floats, or whole rows of quantized blocks that Lathe can convert.
 static inline bool lt_has_float_values(const struct ggml_tensor *tensor) {
     const struct ggml_type_traits *traits = ggml_get_type_traits(tensor->type);
-    return traits->to_float && (!traits->is_quantized || tensor->nb[0] == traits->type_size);
+    return lt_is_float_type(tensor->type) || (traits->to_float && tensor->nb[0] == traits->type_size);
 }

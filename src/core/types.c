@@ -3,10 +3,6 @@
 #include "base/half.h"
 #include "quant/quant.h"
 
-static void f32_to_float(const void *from, float *to, int64_t count) {
-    memcpy(to, from, (size_t)count * sizeof(float));
-}
-
 static void f32_from_float(const float *from, void *to, int64_t count) {
     memcpy(to, from, (size_t)count * sizeof(float));
 }
@@ -33,7 +29,8 @@ static void bf16_from_float(const float *from, void *to, int64_t count) {
 #define CODEC(TYPE) .to_float = lt_decode_##TYPE, .from_float_ref = lt_encode_##TYPE
 
 static const struct ggml_type_traits traits[GGML_TYPE_COUNT] = {
-    [GGML_TYPE_F32] = {PLAIN("f32", 4), .to_float = f32_to_float, .from_float_ref = f32_from_float},
+    // Clients tell F32 by its lack of a to_float.
+    [GGML_TYPE_F32] = {PLAIN("f32", 4), .from_float_ref = f32_from_float},
     [GGML_TYPE_F16] = {PLAIN("f16", 2), .to_float = f16_to_float, .from_float_ref = f16_from_float},
     [GGML_TYPE_BF16] = {PLAIN("bf16", 2), .to_float = bf16_to_float, .from_float_ref = bf16_from_float},
     [GGML_TYPE_F64] = {PLAIN("f64", 8)},

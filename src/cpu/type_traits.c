@@ -38,6 +38,9 @@ static enum ggml_type partner_of(enum ggml_type type) {
 }
 
 static const float *widen(enum ggml_type type, const void *row, int64_t first, int64_t count, float *to) {
+    if (type == GGML_TYPE_F32) {
+        return (const float *)row + first;
+    }
     ggml_get_type_traits(type)->to_float((const char *)row + ggml_row_size(type, first), to, count);
     return to;
 }

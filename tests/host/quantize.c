@@ -66,7 +66,11 @@ static void round_trip(enum ggml_type type, int64_t count, const float *importan
     const int64_t row = lt_min(count, ROW);
     assert_int_equal(ggml_quantize_chunk(type, values, blocks, 0, count / row, row, importance),
                      ggml_row_size(type, count));
-    ggml_get_type_traits(type)->to_float(blocks, decoded, count);
+    const ggml_to_float_t to_float = ggml_get_type_traits(type)->to_float;
+    assert_int_equal(to_float == NULL, type == GGML_TYPE_F32);
+    if (to_float) {
+        to_float(blocks, decoded, count);
+    }
 }
 
 static void errors_are_no_larger_than_those_of_ggml(void **state) {

@@ -52,7 +52,11 @@ double *test_read(const struct ggml_tensor *tensor) {
         }
         for (int64_t i = 0; i < tensor->ne[0]; i++) {
             const int64_t index = row * tensor->ne[0] + i;
-            values[index] = traits->to_float ? (double)floats[i] : ggml_get_i32_1d(&copy, (int)index);
+            if (tensor->type == GGML_TYPE_F32) {
+                memcpy(&floats[i], start + (size_t)i * tensor->nb[0], sizeof *floats);
+            }
+            values[index] = tensor->type == GGML_TYPE_F32 || traits->to_float ? (double)floats[i]
+                                                                              : ggml_get_i32_1d(&copy, (int)index);
         }
     }
     free(floats);

@@ -1,6 +1,6 @@
 #version 460
 // A QUANTIZE step, a block to an invocation. It follows src/quant/encode.c: a block of one group is rounded plainly,
-// and the groups of any other are searched for their grids.
+// and the groups of any other are searched for their grids. Here Q2_K too is fitted by plain least squares.
 #include "quant.glsl"
 #include "step.glsl"
 
