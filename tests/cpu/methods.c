@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/common.h"
+#include "cpu/cpu.h"
 #include "support/harness.h"
 
 #define CORES 7
@@ -140,13 +141,30 @@ static void marked_f32_weights_take_no_transforms(void **state) {
     check(test, result, "conv.direct", TEST_F32_BOUND);
 }
 
+static void scratch_does_not_grow_with_the_image(void **state) {
+    struct test *test = *state;
+    const int64_t height = test_is_quick() ? 6 : 200;
+    const struct conv_case cases[] = {{NULL, 3, 24, 24, 700, height, 1, 1},
+                                      {NULL, 7, 3, 16, 700, height, 2, 2},
+                                      {NULL, 1, 16, 16, 700, height, 1, 1}};
+    for (size_t i = 0; i < LT_COUNT(cases); i++) {
+        assert_int_equal(test_compute(test, convolve(test, &cases[i], false)), GGML_STATUS_SUCCESS);
+        test_clear(test);
+    }
+    const struct lt_cpu *cpu = test->backend->state;
+    assert_in_range(cpu->shared.capacity + cpu->worker_bytes, 1, 3 << 20);
+}
+
 int main(void) {
     // More threads than this machine may have cores.
     static char cores[] = {'0' + CORES, 0};
     if (setenv("LATHE_CORES", cores, 1) != 0) {
         return 1;
     }
-    const struct CMUnitTest tests[] = {TEST(products), TEST(transposed_weights), TEST(convolutions),
+    const struct CMUnitTest tests[] = {TEST(products),
+                                       TEST(transposed_weights),
+                                       TEST(convolutions),
+                                       TEST(scratch_does_not_grow_with_the_image),
                                        TEST(winograd_beyond_three_by_three),
                                        TEST(marked_f32_weights_take_no_transforms)};
     return cmocka_run_group_tests(tests, NULL, NULL);

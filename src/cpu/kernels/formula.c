@@ -30,7 +30,6 @@ LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, 
         const vf end = formula(v_load_as(GGML_TYPE_F32, x + (x_step ? start : 0), lanes),
                                v_load_as(GGML_TYPE_F32, y + (y_step ? start : 0), lanes), p, q);
         for (int64_t i = 0; i < last; i += LT_LANES, x += x_step, y += y_step) {
-
             v_store(out + i, formula(v_load(x), v_load(y), p, q));
         }
         v_store_as(GGML_TYPE_F32, out + start, end, lanes);
