@@ -122,7 +122,7 @@ static void set_box(struct by_pixels *conv, int64_t pixels, int candidate) {
 }
 
 // Chooses the boxes, and gives the cycles that a thread would take.
-static double choose_boxes(struct by_pixels *conv, int n_threads) {
+static double choose_boxes(struct by_pixels *conv, int n_threads, int64_t cache_bytes) {
     const int64_t *ne = conv->step->dst.ne;
     const int64_t panel = LT_KERNELS(lt_gemm_kernels)->panel_width;
     conv->flat = *conv->step;
@@ -134,8 +134,7 @@ static double choose_boxes(struct by_pixels *conv, int n_threads) {
     // The sums and the window take up to a quarter of the second-level cache.
     const int64_t floats_per_pixel =
         conv->results.size[2] + conv->taps.size[2] * lt_min(conv->taps.size[0] * conv->taps.size[1], 4);
-    const int64_t pixels =
-        lt_clamp(lt_cpu_level2_bytes() / 4 / (int64_t)sizeof(float) / floats_per_pixel, 2 * panel, MAX_PIXELS);
+    const int64_t pixels = lt_clamp(cache_bytes / 4 / (int64_t)sizeof(float) / floats_per_pixel, 2 * panel, MAX_PIXELS);
     int best = 0;
     double best_cost = 0;
     for (int i = 0; i < CANDIDATES; i++) {
@@ -150,8 +149,9 @@ static double choose_boxes(struct by_pixels *conv, int n_threads) {
     return best_cost;
 }
 
+// For a cache of fixed size: the cores of one CPU may differ in theirs, and the choice of method must not.
 double lt_conv_by_pixels_cost(const struct lt_step *step) {
-    return choose_boxes(&(struct by_pixels){.step = step}, 1);
+    return choose_boxes(&(struct by_pixels){.step = step}, 1, 1 << 20);
 }
 
 bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step) {
@@ -161,7 +161,7 @@ bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step) {
                           (double)(kernel->ne[0] * kernel->ne[1] * kernel->ne[2] + 4);
     const int n_threads = lt_cpu_threads_for(cpu, cycles < 1e15 ? (int64_t)cycles : INT64_MAX);
     struct by_pixels conv = {.step = step};
-    choose_boxes(&conv, n_threads);
+    choose_boxes(&conv, n_threads, lt_cpu_level2_bytes());
     const int64_t lanes = lanes_for(&conv.layout, conv.results.size);
     const int64_t depth = lt_volume(conv.taps.size);
     conv.product = (struct lt_product){
