@@ -22,6 +22,10 @@ install(FILES cmake/ggml-config.cmake ${generated}/ggml-config-version.cmake DES
 # Relative paths let the prefix be chosen at install time, and moved afterwards.
 file(RELATIVE_PATH include_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR}/lathe)
 list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
+if(NOT WIN32)
+  # So that a program runs from any prefix.
+  set(rpath_flag "-Wl,-rpath,\${libdir}")
+endif()
 configure_file(cmake/lathe.pc.in ${generated}/lathe.pc @ONLY)
 install(FILES ${generated}/lathe.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

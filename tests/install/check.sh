@@ -30,7 +30,7 @@ check_client -Dggml_DIR="$work/prefix/lib/lathe/cmake/ggml"
 echo "pkg-config"
 export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig
 read -ra flags < <(pkg-config --cflags --libs lathe)
-cc client/product.c "${flags[@]}" -Wl,-rpath,"$work/prefix/lib" -o product
+cc client/product.c "${flags[@]}" -o product
 check_product ./product
 
 echo "each header stands alone, in C and in C++"
