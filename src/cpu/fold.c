@@ -23,9 +23,8 @@ struct reach {
 static struct reach reach_of(const struct lt_step *step, const struct lt_box *box, int axis, int64_t tap) {
     const int64_t stride = step->window.stride[axis];
     const int64_t start = tap * step->window.dilation[axis] - step->window.pad[axis] - box->first[axis];
-    const int64_t first = lt_div_up(lt_max(0, -start), stride);
-    const int64_t end = lt_min(step->src[0].ne[axis], lt_div_up(lt_max(0, box->count[axis] - start), stride));
-    return (struct reach){first, lt_max(0, end - first), start + first * stride};
+    const struct lt_inside patches = lt_positions_inside(start, stride, step->src[0].ne[axis], box->count[axis]);
+    return (struct reach){patches.first, patches.count, start + patches.first * stride};
 }
 
 static void fold_box(void *argument, int64_t task, int worker) {

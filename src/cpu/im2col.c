@@ -13,14 +13,13 @@ static void load_tap(const struct lt_step *step, int64_t tap, const int64_t firs
     const int64_t x = first[1] * stride + tap % window->size[0] * window->dilation[0] - window->pad[0];
     const int64_t y =
         first[2] * window->stride[1] + tap / window->size[0] % window->size[1] * window->dilation[1] - window->pad[1];
-    const int64_t begin = lt_div_up(lt_max(0, -x), stride);
-    const int64_t end = lt_min(count, lt_div_up(lt_max(0, image->ne[0] - x), stride));
+    const struct lt_inside inside = lt_positions_inside(x, stride, count, image->ne[0]);
     memset(to, 0, RUN * sizeof *to);
-    if (y >= 0 && y < image->ne[1] && begin < end) {
+    if (y >= 0 && y < image->ne[1] && inside.count > 0) {
         const struct lt_block row = {
-            lt_view_at(image, x + begin * stride, y, tap / window->size[0] / window->size[1], first[3]), 0,
+            lt_view_at(image, x + inside.first * stride, y, tap / window->size[0] / window->size[1], first[3]), 0,
             image->nb[0] * stride, image->type};
-        LT_KERNELS(lt_block_kernels)->load(to + begin, 0, row, 1, end - begin);
+        LT_KERNELS(lt_block_kernels)->load(to + inside.first, 0, row, 1, inside.count);
     }
 }
 

@@ -68,9 +68,10 @@ void lt_window_list_taps(const struct lt_window_layout *layout, const struct lt_
     }
 }
 
-// One piece along an axis: `count` positions of the image, of which those from `begin` to `end` lie inside it.
+// One piece along an axis: `count` positions of the image, of which some lie inside it.
 struct run {
-    int64_t origin, step, count, begin, end;
+    int64_t origin, step, count;
+    struct lt_inside inside;
 };
 
 static struct run run_of(const struct lt_step *step, const struct lt_window_layout *layout,
@@ -82,8 +83,7 @@ static struct run run_of(const struct lt_step *step, const struct lt_window_layo
         .step = layout->axes[axis].sample,
         .count = piece_length(step, axis, &layout->axes[axis], results->count[axis], taps->count[axis] - piece),
     };
-    run.begin = lt_min(run.count, lt_div_up(lt_max(0, -run.origin), run.step));
-    run.end = lt_clamp(lt_div_up(lt_max(0, step->src[1].ne[axis] - run.origin), run.step), run.begin, run.count);
+    run.inside = lt_positions_inside(run.origin, run.step, run.count, step->src[1].ne[axis]);
     return run;
 }
 
@@ -137,16 +137,16 @@ void lt_window_copy(const struct lt_step *step, const struct lt_window_layout *l
     const struct lt_view items = lt_view_slice(channels, 3, results->first[3], results->count[3], 1);
     for (int64_t v = 0; v < lt_min(axes[1].pieces, taps->count[1]); v++) {
         const struct run y = run_of(step, layout, results, taps, 1, v);
-        for (int64_t u = 0; u < lt_min(axes[0].pieces, taps->count[0]) && y.begin < y.end; u++) {
+        for (int64_t u = 0; u < lt_min(axes[0].pieces, taps->count[0]) && y.inside.count > 0; u++) {
             const struct run x = run_of(step, layout, results, taps, 0, u);
-            if (x.begin < x.end) {
+            if (x.inside.count > 0) {
                 const struct lt_view rows =
-                    lt_view_slice(items, 1, y.origin + y.begin * y.step, y.end - y.begin, y.step);
+                    lt_view_slice(items, 1, y.origin + y.inside.first * y.step, y.inside.count, y.step);
                 const struct lt_view inside =
-                    lt_view_slice(rows, 0, x.origin + x.begin * x.step, x.end - x.begin, x.step);
+                    lt_view_slice(rows, 0, x.origin + x.inside.first * x.step, x.inside.count, x.step);
                 copy_inside(layout, &inside,
-                            to + u * axes[0].piece_step + v * axes[1].piece_step + x.begin * axes[0].pitch +
-                                y.begin * axes[1].pitch);
+                            to + u * axes[0].piece_step + v * axes[1].piece_step + x.inside.first * axes[0].pitch +
+                                y.inside.first * axes[1].pitch);
             }
         }
     }

@@ -248,11 +248,9 @@ static void meet_tap(struct lt_view *image, struct lt_view *patches, const struc
                      int64_t tap) {
     const int64_t stride = window->stride[axis];
     const int64_t start = tap * window->dilation[axis] - window->pad[axis];
-    const int64_t first = lt_div_up(lt_max(0, -start), stride);
-    const int64_t count =
-        lt_max(0, lt_min(patches->ne[axis], lt_div_up(lt_max(0, image->ne[axis] - start), stride)) - first);
-    *image = lt_view_slice(*image, axis, start + first * stride, count, stride);
-    *patches = lt_view_slice(*patches, axis, first, count, 1);
+    const struct lt_inside inside = lt_positions_inside(start, stride, patches->ne[axis], image->ne[axis]);
+    *image = lt_view_slice(*image, axis, start + inside.first * stride, inside.count, stride);
+    *patches = lt_view_slice(*patches, axis, inside.first, inside.count, 1);
 }
 
 static void lower_im2col_back(struct lt_plan *plan, const struct ggml_tensor *node) {

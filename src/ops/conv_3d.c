@@ -43,11 +43,10 @@ static struct layers layers_met(const struct ggml_tensor *node, int64_t depth, i
     const int64_t channels = node->op_params[CHANNELS];
     const int64_t stride = node->op_params[STRIDE + Z];
     const int64_t start = tap * node->op_params[DILATION + Z] - node->op_params[PAD + Z];
-    const int64_t first = lt_div_up(lt_max(0, -start), stride);
-    const int64_t count = lt_max(0, lt_min(depth, lt_div_up(lt_max(0, node->src[1]->ne[Z] - start), stride)) - first);
+    const struct lt_inside inside = lt_positions_inside(start, stride, depth, node->src[1]->ne[Z]);
     struct lt_view volume = lt_view_slice(lt_view_of(node->src[1]), 3, item * channels, channels, 1);
-    volume = lt_view_slice(volume, Z, start + first * stride, count, stride);
-    return (struct layers){first, count, lt_view_permute(volume, 0, 1, 3, 2)};
+    volume = lt_view_slice(volume, Z, start + inside.first * stride, inside.count, stride);
+    return (struct layers){inside.first, inside.count, lt_view_permute(volume, 0, 1, 3, 2)};
 }
 
 static const char *conv_3d_shape(const struct ggml_tensor *node, struct lt_shape *shape) {

@@ -32,6 +32,16 @@ static inline char *lt_view_at(const struct lt_view *view, int64_t i0, int64_t i
     return view->data + i0 * view->nb[0] + i1 * view->nb[1] + i2 * view->nb[2] + i3 * view->nb[3];
 }
 
+// Of the `count` positions start, start + step ..., the run that lies in an axis of that length. The step is above 0.
+struct lt_inside {
+    int64_t first, count;
+};
+
+static inline struct lt_inside lt_positions_inside(int64_t start, int64_t step, int64_t count, int64_t length) {
+    const int64_t first = lt_min(count, lt_div_up(lt_max(0, -start), step));
+    return (struct lt_inside){first, lt_clamp(lt_div_up(lt_max(0, length - start), step), first, count) - first};
+}
+
 // The addresses from the lowest byte to just past the highest.
 struct lt_range {
     uintptr_t begin, end;
