@@ -13,7 +13,7 @@ struct job {
     const struct lt_cpu *cpu;
     const struct lt_step *step;
     struct lt_window_layout layout;
-    int64_t box[GGML_MAX_DIMS], n_boxes[GGML_MAX_DIMS];
+    struct lt_grid grid;
     int64_t n_taps, n_sums;
 };
 
@@ -35,7 +35,7 @@ static void sum_pixels(const struct job *job, const struct lt_box *box, struct l
 // Vectors run along x and, where the gaps between the rows are short, straight through them.
 static void sum_planes(const struct job *job, const struct lt_box *box, struct lt_taps taps) {
     const int64_t pitch = job->layout.result_step[1];
-    const bool through = pitch <= 2 * job->box[0];
+    const bool through = pitch <= 2 * job->grid.size[0];
     struct lt_region region = {
         {box->first[0], box->first[1], box->first[2], box->first[3]}, 1, 0, box->count[1], box->count[0]};
     taps.rows = through ? 1 : box->count[1];
@@ -53,11 +53,7 @@ static void sum_planes(const struct job *job, const struct lt_box *box, struct l
 static void run_box(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const struct lt_view *filters = &job->step->src[0];
-    struct lt_box box;
-    for (int axis = 0; axis < GGML_MAX_DIMS; task /= job->n_boxes[axis], axis++) {
-        box.first[axis] = task % job->n_boxes[axis] * job->box[axis];
-        box.count[axis] = lt_min(job->box[axis], job->step->dst.ne[axis] - box.first[axis]);
-    }
+    const struct lt_box box = lt_grid_box(&job->grid, task);
     float *sums = lt_cpu_worker_memory(job->cpu, worker);
     int64_t *offsets = (int64_t *)(sums + job->n_sums);
     float *copy = (float *)(offsets + lt_round_up(job->n_taps, 8));
@@ -92,25 +88,24 @@ struct lt_kernel *lt_cpu_depthwise(struct lt_cpu *cpu, const struct lt_step *ste
     const int64_t *ne = step->dst.ne;
     const int64_t *size = step->src[0].ne;
     const bool channels_last = step->src[1].nb[2] == step->src[1].unit && ne[2] >= 8;
-    struct job job = {cpu, step, .box = {1, 1, 1, 1}, .n_taps = size[0] * size[1]};
+    struct job job = {cpu, step, .grid.extent = ne, .n_taps = size[0] * size[1]};
+    const int64_t *box = job.grid.size;
     const int64_t first_channels = channels_last ? lt_even_block(ne[2], MAX_BOX_CHANNELS, 16) : 1;
     const int64_t budget = channels_last ? 8 * BOX_FLOATS : BOX_FLOATS;
-    job.box[0] = lt_even_block(ne[0], budget / first_channels / lt_min(ne[1], 16), 1);
-    job.box[1] = lt_even_block(ne[1], budget / first_channels / job.box[0], 1);
-    job.box[2] =
-        channels_last ? lt_min(first_channels, ne[2]) : lt_even_block(ne[2], budget / 2 / (job.box[0] * job.box[1]), 1);
-    job.layout = lt_window_layout(step, job.box, (int64_t[]){size[0], size[1], job.box[2]},
+    lt_grid_cut(&job.grid, 0, lt_even_block(ne[0], budget / first_channels / lt_min(ne[1], 16), 1));
+    lt_grid_cut(&job.grid, 1, lt_even_block(ne[1], budget / first_channels / box[0], 1));
+    lt_grid_cut(&job.grid, 2,
+                channels_last ? lt_min(first_channels, ne[2])
+                              : lt_even_block(ne[2], budget / 2 / (box[0] * box[1]), 1));
+    lt_grid_cut(&job.grid, 3, 1);
+    job.layout = lt_window_layout(step, box, (int64_t[]){size[0], size[1], box[2]},
                                   channels_last ? LT_WINDOW_COMPACT : LT_WINDOW_ROWS);
-    job.n_sums = lt_round_up(job.box[0] * (channels_last ? job.box[2] : 2 * job.box[1]), 16);
-    int64_t n_tasks = 1;
-    for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
-        job.n_boxes[axis] = lt_div_up(ne[axis], job.box[axis]);
-        n_tasks *= job.n_boxes[axis];
-    }
-    const int64_t floats = job.n_sums + 2 * lt_round_up(job.n_taps, 8) + job.layout.floats + job.n_taps * job.box[2];
+    job.n_sums = lt_round_up(box[0] * (channels_last ? box[2] : 2 * box[1]), 16);
+    const int64_t floats = job.n_sums + 2 * lt_round_up(job.n_taps, 8) + job.layout.floats + job.n_taps * box[2];
     if (!lt_cpu_reserve_workers(cpu, (size_t)floats * sizeof(float))) {
         return NULL;
     }
-    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, lt_view_count(&step->dst) * (job.n_taps + 8) / 16), n_tasks, run_box, &job);
+    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, lt_view_count(&step->dst) * (job.n_taps + 8) / 16),
+               lt_volume(job.grid.count), run_box, &job);
     return &kernel;
 }
