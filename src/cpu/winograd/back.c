@@ -27,7 +27,7 @@ enum {
 struct factor {
     struct lt_step step; // reads it as a convolution reads its image
     struct lt_winograd conv;
-    int64_t channels, width, n_blocks;
+    int64_t width, n_blocks;
     int64_t position_stride;
 };
 
@@ -77,9 +77,8 @@ static void init_factor(struct factor *factor, const struct lt_step *step, int s
         factor->step.window.pad[0] = factor->step.window.pad[1] = 0;
         factor->conv.transform = LT_KERNELS(lt_winograd_back_kernels)->transform_gradient;
     }
-    factor->channels = step->src[source].ne[3];
-    factor->width = lt_even_block(factor->channels, source == 0 ? MOST_FILTERS : MOST_CHANNELS, GROUP);
-    factor->n_blocks = lt_div_up(factor->channels, factor->width);
+    factor->width = lt_even_block(factor->conv.channels, source == 0 ? MOST_FILTERS : MOST_CHANNELS, GROUP);
+    factor->n_blocks = lt_div_up(factor->conv.channels, factor->width);
     factor->position_stride = lt_odd_lines(CHUNK * factor->width);
 }
 
@@ -95,8 +94,8 @@ static int64_t block_floats(const struct job *job) {
 static struct block block_of(const struct job *job, int64_t task) {
     const struct factor *image = &job->image, *gradient = &job->gradient;
     const int64_t index = task / job->n_slices;
-    return (struct block){lt_span_part(image->channels, image->width, index % image->n_blocks),
-                          lt_span_part(gradient->channels, gradient->width, index / image->n_blocks),
+    return (struct block){lt_span_part(image->conv.channels, image->width, index % image->n_blocks),
+                          lt_span_part(gradient->conv.channels, gradient->width, index / image->n_blocks),
                           job->taps + task * block_floats(job)};
 }
 

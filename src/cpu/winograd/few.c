@@ -15,8 +15,7 @@
 struct job {
     const struct lt_cpu *cpu;
     struct lt_winograd conv;
-    int64_t channels, filters, n_tasks;
-    struct lt_span tiles;
+    int64_t filters, n_tasks;
     atomic_bool met_non_finite;
 };
 
@@ -40,31 +39,32 @@ static void run_task(void *argument, int64_t task, int worker) {
     struct job *job = argument;
     const int64_t first = lt_div_up(job->filters, GROUP) * task / job->n_tasks;
     const int64_t n_groups = lt_div_up(job->filters, GROUP) * (task + 1) / job->n_tasks - first;
-    const int64_t n_slabs = lt_div_up(job->channels, SLAB);
-    const int64_t n_tiles = job->tiles.count;
+    const int64_t n_slabs = lt_div_up(job->conv.channels, SLAB);
+    const int64_t n_tiles = job->conv.tiles;
+    const struct lt_span all_tiles = {0, n_tiles};
     float *staging = lt_cpu_worker_memory(job->cpu, worker);
     float *tiles = staging + LT_WINOGRAD_STAGING_FLOATS;
     struct lt_prefetch queue;
     for (int64_t i = 0; i < n_slabs * n_groups; i++) {
-        const struct lt_span slab = lt_span_part(job->channels, SLAB, i / n_groups);
+        const struct lt_span slab = lt_span_part(job->conv.channels, SLAB, i / n_groups);
         const struct lt_span filters = lt_span_part(job->filters, GROUP, first + i % n_groups);
         float *sums = tiles + n_tiles * POSITIONS * (SLAB + i % n_groups * GROUP);
         for (int64_t offset = 0; i % n_groups == 0 && offset < slab.count; offset += CHUNK) {
             const struct lt_winograd_tiles chunk = {tiles + offset * n_tiles * POSITIONS, POSITIONS * CHUNK, CHUNK};
-            lt_winograd_load_tiles(&job->conv, job->tiles, chunk_of(slab, offset), staging, chunk);
+            lt_winograd_load_tiles(&job->conv, all_tiles, chunk_of(slab, offset), staging, chunk);
         }
         if (slab.first == 0) {
             memset(sums, 0, (size_t)(n_tiles * POSITIONS * GROUP) * sizeof *sums);
         }
         lt_prefetch_clear(&queue);
         if (i + 1 < n_slabs * n_groups) {
-            lt_winograd_prefetch_taps(&job->conv, lt_span_part(job->channels, SLAB, (i + 1) / n_groups),
+            lt_winograd_prefetch_taps(&job->conv, lt_span_part(job->conv.channels, SLAB, (i + 1) / n_groups),
                                       lt_span_part(job->filters, GROUP, first + (i + 1) % n_groups), &queue);
         }
         multiply_slab(job, slab, filters, staging,
                       (struct lt_winograd_few){staging, tiles, sums, .n_tiles = n_tiles, .later = &queue});
         if (i / n_groups == n_slabs - 1 &&
-            !lt_winograd_store_tiles(&job->conv, job->tiles, filters, staging,
+            !lt_winograd_store_tiles(&job->conv, all_tiles, filters, staging,
                                      (struct lt_winograd_tiles){sums, POSITIONS * GROUP, GROUP})) {
             atomic_store(&job->met_non_finite, true);
         }
@@ -74,11 +74,9 @@ static void run_task(void *argument, int64_t task, int worker) {
 bool lt_conv_winograd_few(struct lt_cpu *cpu, const struct lt_step *step, bool *finite) {
     struct job job = {.cpu = cpu, .filters = step->src[0].ne[3]};
     lt_winograd_init(&job.conv, step);
-    job.channels = job.conv.channels;
     const int64_t tiles = job.conv.tiles;
     const int64_t groups = lt_div_up(job.filters, GROUP);
-    const int n_threads = lt_cpu_threads_for(cpu, (tiles + 4) * job.channels * job.filters);
-    job.tiles.count = tiles;
+    const int n_threads = lt_cpu_threads_for(cpu, (tiles + 4) * job.conv.channels * job.filters);
     job.n_tasks = lt_min(groups, lt_round_up(lt_div_up(groups * tiles, MAX_SUMS), n_threads));
     const int64_t floats =
         LT_WINOGRAD_STAGING_FLOATS + tiles * POSITIONS * (SLAB + lt_div_up(groups, job.n_tasks) * GROUP);

@@ -26,7 +26,7 @@
 struct job {
     const struct lt_cpu *cpu;
     struct lt_winograd conv;
-    int64_t channels, chunk_channels, n_chunks;
+    int64_t chunk_channels, n_chunks;
     int64_t filters, width, n_panels; // a panel is `width` filters
     struct lt_span slab;              // the tiles in hand
     int64_t block_tiles, n_blocks;
@@ -40,7 +40,7 @@ struct job {
 };
 
 static struct lt_span channels_of(const struct job *job, int64_t chunk) {
-    return lt_span_part(job->channels, job->chunk_channels, chunk);
+    return lt_span_part(job->conv.channels, job->chunk_channels, chunk);
 }
 
 static struct lt_span filters_of(const struct job *job, int64_t panel) {
@@ -65,8 +65,8 @@ static void load_tiles(const struct job *job, int64_t block, struct lt_span chan
 
 static void share_tiles(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
-    const int64_t groups = lt_div_up(job->channels, GROUP);
-    load_tiles(job, task / groups, lt_span_part(job->channels, GROUP, task % groups),
+    const int64_t groups = lt_div_up(job->conv.channels, GROUP);
+    load_tiles(job, task / groups, lt_span_part(job->conv.channels, GROUP, task % groups),
                lt_cpu_worker_memory(job->cpu, worker), job->shared_tiles + task / groups * floats_per_block(job));
 }
 
@@ -77,8 +77,8 @@ static float *shared_filters_at(const struct job *job, float *memory, int64_t pa
 
 static void share_filters(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
-    const int64_t groups = lt_div_up(job->channels, GROUP);
-    const struct lt_span channels = lt_span_part(job->channels, GROUP, task % groups);
+    const int64_t groups = lt_div_up(job->conv.channels, GROUP);
+    const struct lt_span channels = lt_span_part(job->conv.channels, GROUP, task % groups);
     float *taps = lt_cpu_worker_memory(job->cpu, worker);
     float *out = shared_filters_at(job, taps, task / groups, channels.first / job->chunk_channels) +
                  channels.first % job->chunk_channels * job->width;
@@ -103,9 +103,9 @@ static void prefetch_next(const struct job *job, int64_t block, int64_t panel, i
                                   filters_of(job, next / job->n_chunks), queue);
     }
     if (job->shared_filters && block + 1 < job->n_blocks) {
-        const int64_t first = job->channels * (next - 1) / parts;
+        const int64_t first = job->conv.channels * (next - 1) / parts;
         lt_winograd_prefetch_load(&job->conv, tiles_of(job, block + 1),
-                                  (struct lt_span){first, job->channels * next / parts - first}, queue);
+                                  (struct lt_span){first, job->conv.channels * next / parts - first}, queue);
     }
     if (chunk == job->n_chunks - 1) {
         lt_winograd_prefetch_store(&job->conv, tiles_of(job, block), filters_of(job, panel), queue);
@@ -172,7 +172,7 @@ static void run_with_shared_filters(void *argument, int64_t block, int worker) {
     float *memory = lt_cpu_worker_memory(job->cpu, worker);
     if (job->filters_offset && !job->has_filters[worker]) {
         job->has_filters[worker] = true;
-        for (int64_t task = 0; task < job->n_panels * lt_div_up(job->channels, GROUP); task++) {
+        for (int64_t task = 0; task < job->n_panels * lt_div_up(job->conv.channels, GROUP); task++) {
             share_filters(job, task, worker);
         }
     }
@@ -192,7 +192,7 @@ static void run_with_shared_tiles(void *argument, int64_t task, int worker) {
 }
 
 static int64_t filter_bytes(const struct job *job) {
-    return POSITIONS * FLOAT_SIZE * job->channels * job->filters;
+    return POSITIONS * FLOAT_SIZE * job->conv.channels * job->filters;
 }
 
 // Cuts the slab into blocks, and finds memory for them.
@@ -225,15 +225,14 @@ static bool prepare(struct lt_cpu *cpu, struct job *job, bool shares_tiles, int 
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite) {
     struct job job = {.cpu = cpu, .filters = step->src[0].ne[3]};
     lt_winograd_init(&job.conv, step);
-    job.channels = job.conv.channels;
-    job.chunk_channels = lt_even_block(job.channels, CHUNK_CHANNELS, GROUP);
-    job.n_chunks = lt_div_up(job.channels, job.chunk_channels);
+    job.chunk_channels = lt_even_block(job.conv.channels, CHUNK_CHANNELS, GROUP);
+    job.n_chunks = lt_div_up(job.conv.channels, job.chunk_channels);
     job.width = lt_even_block(job.filters, lt_max(2 * GROUP, LT_KERNELS(lt_gemm_kernels)->panel_width), GROUP);
     job.n_panels = lt_div_up(job.filters, job.width);
 
     const int64_t tiles = job.conv.tiles;
-    const int64_t groups = lt_div_up(job.channels, GROUP);
-    const int n_threads = lt_cpu_threads_for(cpu, tiles * job.channels * job.filters);
+    const int64_t groups = lt_div_up(job.conv.channels, GROUP);
+    const int n_threads = lt_cpu_threads_for(cpu, tiles * job.conv.channels * job.filters);
     const int64_t enough_tiles =
         filter_bytes(&job) <= MAX_COPIED_FILTER_BYTES ? (int64_t)MIN_TILES_PER_COPY * n_threads : 2 * job.filters;
     const bool shares_tiles =
