@@ -157,8 +157,7 @@ int main(int argc, char **argv) {
     };
     cli_parse(&argc, &argv, usage, options);
     ggml_backend_load_all();
-    ggml_backend_dev_t device = cli_find_device(common.device);
-    ggml_backend_t backend = device ? cli_open(device, common.threads) : NULL;
+    ggml_backend_t backend = cli_open(cli_find_device(common.device), common.threads);
     bool all_ran = backend;
     for (size_t i = 0; backend && i < sizeof layers / sizeof *layers; i++) {
         bool chosen = argc == 0;

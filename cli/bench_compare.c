@@ -93,7 +93,7 @@ static void explain_missing_columns(const struct table *table) {
 int cli_compare_kernels(const struct cli_common *common, struct cli_method method, const struct cli_problem *problems,
                         size_t n_problems) {
     ggml_backend_dev_t device = cli_find_device(common->device);
-    struct table table = {.backend = device ? cli_open(device, common->threads) : NULL, .json = common->json};
+    struct table table = {.backend = cli_open(device, common->threads), .json = common->json};
     if (!table.backend) {
         return CLI_FAILED;
     }

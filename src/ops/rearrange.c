@@ -11,7 +11,7 @@ static const char *roll_shape(const struct ggml_tensor *node, struct lt_shape *s
 
 // Each axis has a part that moves forward and one that wraps round: a copy for each combination.
 static void lower_roll(struct lt_plan *plan, const struct ggml_tensor *node) {
-    for (int wrapped = 0; wrapped < 1 << GGML_MAX_DIMS && !ggml_is_empty(node); wrapped++) {
+    for (int wrapped = 0; wrapped < 1 << GGML_MAX_DIMS; wrapped++) {
         struct lt_view dst = lt_view_of(node);
         struct lt_view src = lt_view_of(node->src[0]);
         for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {

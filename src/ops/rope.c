@@ -103,9 +103,6 @@ static struct lt_view plan_angles(struct lt_plan *plan, const struct ggml_tensor
 }
 
 static void lower_rope(struct lt_plan *plan, const struct ggml_tensor *node) {
-    if (ggml_is_empty(node)) {
-        return;
-    }
     const int64_t turned = 2 * pairs_of(node);
     const bool neighbours = node->op_params[MODE] == GGML_ROPE_TYPE_NORMAL;
     const struct lt_view from = lt_view_of(node->src[0]);
