@@ -149,7 +149,7 @@ static double choose_boxes(struct by_pixels *conv, int n_threads, int64_t cache_
     return best_cost;
 }
 
-// For a cache of fixed size: the cores of one CPU may differ in theirs, and the choice of method must not.
+// For a cache of fixed size: the choice of method decides the bits of the result.
 double lt_conv_by_pixels_cost(const struct lt_step *step) {
     return choose_boxes(&(struct by_pixels){.step = step}, 1, 1 << 20);
 }

@@ -30,8 +30,8 @@ enum lt_step_trait {
 // POOL     dst[x, y, c, n] = the maximum or mean, as the lt_pooling ints[0] says, of src[0] over the window at (x, y).
 // POOL_BACK  dst is the gradient of POOL's input, from src[0], that of its result, and for a maximum the input src[1].
 // ROWS     each row of dst is the lt_row_function ints[0] of that row of each source, with the constants `floats`.
-// Where
-//          ints[1] is not 0, rows are cut into P pieces of that length, and value k of piece p goes to dst[k * P + p].
+//          Where ints[1] is not 0, rows are cut into P pieces of that length, and value k of piece p goes to
+//          dst[k * P + p].
 // COLUMN_SUM  dst[i, p, j] = floats[0] * the sum of src[0][i, r, j] over the r in piece p, of length ints[1]. No gaps.
 // GATHER   row (i, j, k) of dst is row (src[1][0, i, j, k], j, k) of src[0], or NaN for an index outside it. The
 //          indices are I32, and so may src[0] and dst be.
@@ -53,8 +53,7 @@ enum lt_step_trait {
 // RESAMPLE element i of dst along the axis ints[0] is a weighted sum of a run of src[0]'s, which is F32. Row i of
 //          src[1] holds the run's start, as I32, and then the weights, as F32. One of 0 hides whatever it meets.
 // SORT     each row of dst holds the first of the I32 indices that sort that row of src[0], which is F32 with
-// contiguous
-//          rows: descending if ints[0] is 1, and equal keys in their order.
+//          contiguous rows: descending if ints[0] is 1, and equal keys in their order.
 // INDEXED  runs the lt_indexed ints[0] of math/indexed_list.h.
 // CUSTOM   calls the client's function, of the node whose address `ints` holds. Only the CPU has it.
 #define LT_STEP_KINDS(X)                                  \
