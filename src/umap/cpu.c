@@ -9,6 +9,7 @@
 #define BLOCK_DEPTH 128 // which also keeps long sums accurate
 #define MATRIX_LANES 256
 #define MATRIX_ROWS (8 * BLOCK_ROWS)
+#define PREFETCHED_BYTES 512 // of a row, after which the hardware follows
 #define FILTER_ROWS 1024
 #define SLOTS_PER_TASK 400
 
@@ -84,6 +85,12 @@ static size_t scan_floats(const struct lt_scan_args *args) {
     return (size_t)(BLOCK_ROWS + 2 * args->columns) * LT_TASK_QUERIES;
 }
 
+static void prefetch(const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes + LT_CACHE_LINE - 1 && at < PREFETCHED_BYTES; at += LT_CACHE_LINE) {
+        __builtin_prefetch((const char *)start + at);
+    }
+}
+
 static void run_scan_task(const struct lt_scan_args *args, struct lt_scan_task task, float *memory) {
     const struct lt_nearest_kernels *kernels = LT_KERNELS(lt_nearest_kernels);
     const int64_t columns = args->columns;
@@ -96,6 +103,11 @@ static void run_scan_task(const struct lt_scan_args *args, struct lt_scan_task t
     for (int32_t i = 0; i < task.count; i++) {
         const int64_t query = args->ids ? args->ids[task.first + i] : task.first + i;
         lists[i] = args->best + query * args->k;
+        prefetch(args->queries + query * columns, row_bytes);
+    }
+    for (int32_t i = 0; i < task.count; i++) {
+        const int64_t query = args->ids ? args->ids[task.first + i] : task.first + i;
+        prefetch(lists[i], (size_t)args->k * sizeof(lt_key));
         memcpy(rows + i * columns, args->queries + query * columns, row_bytes);
     }
     pack_rows(panels, rows, task.count, columns);
@@ -108,6 +120,7 @@ static void run_scan_task(const struct lt_scan_args *args, struct lt_scan_task t
     for (int32_t first = task.begin; first < task.end; first += BLOCK_ROWS) {
         const int64_t n_rows = lt_min(BLOCK_ROWS, task.end - first);
         for (int64_t i = 0; i < n_rows; i++) {
+            prefetch(args->base + args->order[lt_min(first + BLOCK_ROWS + i, task.end - 1)] * columns, row_bytes);
             memcpy(rows + i * columns, args->base + args->order[first + i] * columns, row_bytes);
         }
         square_block(rows, n_rows, panels, task.count, columns, squares, LT_TASK_QUERIES);

@@ -73,13 +73,12 @@ struct lt_filter_args {
 struct lt_epoch_args {
     const int32_t *first_slots;
     const uint32_t *rates;
-    const int32_t *targets;
-    const float *strengths;
+    const uint32_t *edges;
     const float *current;
     float *next;
     const float *others; // `current`, or a fixed embedding; wraps around for LT_GROUP entries past n_others
     int32_t n_vertices, n_others, stride, others_stride, n_components, n_negatives;
-    uint32_t epoch, seed;
+    uint32_t target_bits, epoch, seed;
     float a, b, repulsion, learning_rate, damping;
     int64_t n_slots;
 };

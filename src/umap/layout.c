@@ -61,9 +61,9 @@ static bool upload_schedule(struct lt_job *job, const struct lt_schedule *schedu
     args->n_slots = schedule->n_slots;
     args->first_slots = lt_device_copy(job, schedule->first_slots, (size_t)(schedule->n_groups + 1) * sizeof(int32_t));
     args->rates = lt_device_copy(job, schedule->rates, slot_bytes);
-    args->targets = lt_device_copy(job, schedule->targets, slot_bytes * LT_GROUP);
-    args->strengths = lt_device_copy(job, schedule->strengths, slot_bytes * LT_GROUP);
-    return args->first_slots && args->rates && args->targets && args->strengths;
+    args->edges = lt_device_copy(job, schedule->edges, slot_bytes * LT_GROUP);
+    args->target_bits = schedule->target_bits;
+    return args->first_slots && args->rates && args->edges;
 }
 
 // The last epoch writes twins[0] whatever their number, so the first reads twins[n_epochs % 2].
@@ -132,10 +132,12 @@ bool lt_layout(struct lt_job *job, const struct lt_adjacency *graph, const struc
     if (fixed) {
         args.others = lt_device_copy(job, spread_components(job, fixed, NULL), padded_bytes(fixed));
     }
+    const struct lathe_matrix start = {embedding, graph->rows, job->params.n_components};
     struct lt_schedule schedule;
     return (!fixed || args.others) && lt_job_stage(job, "layout") &&
-           lt_build_schedule(job, graph, fixed, n_epochs, &schedule) && upload_schedule(job, &schedule, &args) &&
-           move_vertices(job, &schedule, &args, n_epochs, embedding) && lt_job_progress(job, 1);
+           lt_build_schedule(job, graph, &start, fixed, n_epochs, &schedule) &&
+           upload_schedule(job, &schedule, &args) && move_vertices(job, &schedule, &args, n_epochs, embedding) &&
+           lt_job_progress(job, 1);
 }
 
 enum ggml_status lathe_umap_layout(ggml_backend_t backend, const struct lathe_graph *graph,

@@ -89,14 +89,13 @@ static bool filter(struct lt_job *job, const struct lt_filter_args *args) {
 static bool epoch(struct lt_job *job, const struct lt_epoch_args *args) {
     static struct lt_kernel kernel = {.name = "vulkan.umap.epoch"};
     const struct {
-        uint64_t first_slots, rates, targets, strengths, current, next, others;
+        uint64_t first_slots, rates, edges, current, next, others;
         int32_t n_vertices, n_others, stride, others_stride, n_negatives;
-        uint32_t epoch, seed;
+        uint32_t target_bits, epoch, seed;
         float a, b, repulsion, learning_rate, damping;
     } params = {(uintptr_t)args->first_slots,
                 (uintptr_t)args->rates,
-                (uintptr_t)args->targets,
-                (uintptr_t)args->strengths,
+                (uintptr_t)args->edges,
                 (uintptr_t)args->current,
                 (uintptr_t)args->next,
                 (uintptr_t)args->others,
@@ -105,6 +104,7 @@ static bool epoch(struct lt_job *job, const struct lt_epoch_args *args) {
                 args->stride,
                 args->others_stride,
                 args->n_negatives,
+                args->target_bits,
                 args->epoch,
                 args->seed,
                 args->a,

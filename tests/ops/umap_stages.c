@@ -4,6 +4,7 @@
 
 #include "base/common.h"
 #include "support/points.h"
+#include "umap/sampling.h"
 
 #define MAX_EDGES 6000
 
@@ -218,6 +219,33 @@ static void a_hub_stays_among_its_leaves_however_often_an_edge_is_listed(void **
     free(star);
 }
 
+// Past LT_CACHED_VERTICES, the layout sorts the vertices into regions and pools its draws.
+static void many_vertices_find_their_partners_and_spread(void **state) {
+    struct test *test = *state;
+    enum { PAIRS = LT_CACHED_VERTICES / 2 + 999 };
+    static int32_t ends[2][PAIRS];
+    static float weights[PAIRS];
+    for (int32_t i = 0; i < PAIRS; i++) {
+        ends[0][i] = i;
+        ends[1][i] = PAIRS + i;
+        weights[i] = 1;
+    }
+    const struct lathe_graph graph = {(int64_t)2 * PAIRS, PAIRS, ends[0], ends[1], weights};
+    struct lathe_umap_params params = lathe_umap_default_params();
+    params.n_epochs = 12;
+    params.learning_rate = 0.5F;
+    float(*at)[2] = (float(*)[2])points_in_clusters(test, graph.n_vertices, 2, 1, 0);
+    assert_succeeds(lathe_umap_layout(test->backend, &graph, &params, at[0]));
+    double partners = 0;
+    double strangers = 0;
+    for (int i = 1; i < PAIRS; i++) {
+        partners += hypotf(at[i][0] - at[PAIRS + i][0], at[i][1] - at[PAIRS + i][1]) / PAIRS;
+        strangers += hypotf(at[i][0] - at[i - 1][0], at[i][1] - at[i - 1][1]) / PAIRS;
+    }
+    assert_true(strangers > 2.5 && partners < 0.4); // both start near 1
+    free(at);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(graph_matches_umap_learn),
@@ -227,6 +255,7 @@ int main(void) {
         TEST(attraction_follows_the_clipped_gradient_at_a_falling_rate),
         TEST(both_ends_of_an_edge_are_treated_alike),
         TEST(a_hub_stays_among_its_leaves_however_often_an_edge_is_listed),
+        TEST(many_vertices_find_their_partners_and_spread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,133 +18,204 @@ LT_INLINE vf v_rough_power(vf x, float y) {
 
 #include "umap/forces.h"
 
-// Vectors that move together, so that their long chains of operations overlap.
-#define VECTORS 2
-#define MAX_DUE 32
-#define EACH_VECTOR LT_UNROLL for (int64_t v = 0; v < VECTORS; v++)
+// A force is a chain of some thirty dependent operations, too long for the processor to look past. So repulsion takes
+// many vectors at a time, and each pull is followed by work that does not wait for it.
+#define VECTORS (LT_GROUP / LT_LANES)
+#define DRAWS_AT_ONCE 8
+#define LISTED_SLOTS 1024
+#define SLOTS_AHEAD 6 // for prefetching: the gaps between due slots defeat the hardware's
+#define EACH_VECTOR for (int64_t v = 0; v < VECTORS; v++)
 #define EACH_COMPONENT for (int64_t c = 0; c < components; c++)
 
 typedef vf lanes[VECTORS];
 
-LT_INLINE void attract(const struct lt_epoch_args *args, int64_t components, lanes *position, lanes *target,
-                       const lanes rate, lanes stiffness) {
-    EACH_VECTOR {
-        vf square = v_set(0);
-        EACH_COMPONENT {
-            square = v_fma(position[c][v] - target[c][v], position[c][v] - target[c][v], square);
-        }
-        const vf force = lt_attraction(square, args->a, args->b);
-        stiffness[v] -= rate[v] * lt_clip_gradient(force);
-        EACH_COMPONENT {
-            position[c][v] = v_fma(rate[v], lt_clip_gradient(force * (position[c][v] - target[c][v])), position[c][v]);
-        }
-    }
-}
+// Each pointer is to one set of lanes for each component.
+struct group {
+    int64_t first; // the place of its first vertex
+    lanes *position, *push, *pushed_at, *target, *next_target;
+    lanes stiffness;
+};
 
-LT_INLINE void add_push(const struct lt_epoch_args *args, int64_t components, lanes *position, const float *others,
-                        const lanes rate, lanes *push) {
+#define SETS 5
+
+LT_INLINE void attract(const struct lt_epoch_args *args, int64_t components, struct group *group, const lanes rate) {
     EACH_VECTOR {
         vf square = v_set(0);
         EACH_COMPONENT {
-            const vf away = position[c][v] - v_load(others + c * args->others_stride + v * LT_LANES);
+            const vf away = group->position[c][v] - group->target[c][v];
             square = v_fma(away, away, square);
         }
-        const vf force = lt_repulsion(square, args->a, args->b, args->repulsion);
+        const vf force = lt_attraction(square, args->a, args->b);
+        group->stiffness[v] -= rate[v] * lt_clip_gradient(force);
         EACH_COMPONENT {
-            const vf away = position[c][v] - v_load(others + c * args->others_stride + v * LT_LANES);
-            push[c][v] = v_fma(rate[v], lt_clip_gradient(force * away), push[c][v]);
+            const vf away = group->position[c][v] - group->target[c][v];
+            group->position[c][v] = v_fma(rate[v], lt_clip_gradient(force * away), group->position[c][v]);
         }
     }
 }
 
-LT_INLINE vf gather(const float *values, const int32_t *indices) {
-    float gathered[LT_LANES];
+LT_INLINE vf away_from(const struct lt_epoch_args *args, const struct group *group, const float *drawn, int64_t c,
+                       int64_t v) {
+    return group->pushed_at[c][v] - v_load(drawn + c * args->others_stride + v * LT_LANES);
+}
+
+LT_INLINE void repel(const struct lt_epoch_args *args, int64_t components, struct group *group,
+                     const float *const *drawn, int count, const lanes rate) {
+    lanes forces[DRAWS_AT_ONCE]; // the squared distances at first
+    for (int i = 0; i < count; i++) {
+        EACH_VECTOR {
+            vf square = v_set(0);
+            EACH_COMPONENT {
+                const vf away = away_from(args, group, drawn[i], c, v);
+                square = v_fma(away, away, square);
+            }
+            forces[i][v] = square;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        EACH_VECTOR {
+            forces[i][v] = lt_repulsion(forces[i][v], args->a, args->b, args->repulsion);
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        EACH_VECTOR {
+            EACH_COMPONENT {
+                const vf gradient = lt_clip_gradient(forces[i][v] * away_from(args, group, drawn[i], c, v));
+                group->push[c][v] = v_fma(rate[v], gradient, group->push[c][v]);
+            }
+        }
+    }
+}
+
+LT_INLINE void gather_targets(const struct lt_epoch_args *args, int64_t components, int64_t slot, lanes *target) {
+    EACH_COMPONENT {
+        const float *values = args->others + c * args->others_stride;
+        float gathered[LT_GROUP];
+        LT_AS_VECTOR
+        for (int lane = 0; lane < LT_GROUP; lane++) {
+            gathered[lane] = values[lt_edge_target(args->edges[slot * LT_GROUP + lane], args->target_bits)];
+        }
+        memcpy(target[c], gathered, sizeof gathered);
+    }
+}
+
+LT_INLINE void load_rates(const struct lt_epoch_args *args, int64_t slot, lanes rate) {
+    const float unit = args->learning_rate / (float)lt_edge_strength(UINT32_MAX, args->target_bits);
+    float rates[LT_GROUP];
     LT_AS_VECTOR
-    for (int lane = 0; lane < LT_LANES; lane++) {
-        gathered[lane] = values[indices[lane]];
+    for (int lane = 0; lane < LT_GROUP; lane++) {
+        rates[lane] = (float)(int32_t)lt_edge_strength(args->edges[slot * LT_GROUP + lane], args->target_bits) * unit;
     }
-    return v_load(gathered);
+    memcpy(rate, rates, sizeof rates);
 }
 
-// Lists the slots from *slot on that are due, until the list is full. Returns how many.
-LT_INLINE int list_due(const struct lt_epoch_args *args, int32_t *slot, int32_t end, int32_t due[MAX_DUE]) {
-    int count = 0;
-    for (; *slot < end && count < MAX_DUE; ++*slot) {
-        due[count] = *slot;
-        count += lt_slot_is_due((uint32_t)*slot, args->rates[*slot], args->epoch);
+LT_INLINE void prefetch_slot(const struct lt_epoch_args *args, int64_t slot) {
+    for (size_t at = 0; at < LT_GROUP; at += LT_CACHE_LINE / sizeof *args->edges) {
+        __builtin_prefetch(args->edges + slot * LT_GROUP + at);
     }
-    for (int i = 0; i < count; i++) { // the gaps between them defeat the hardware's prefetching
-        for (int64_t at = 0; at < LT_GROUP; at += LT_CACHE_LINE / sizeof(float)) {
-            __builtin_prefetch(args->targets + (int64_t)due[i] * LT_GROUP + at);
-            __builtin_prefetch(args->strengths + (int64_t)due[i] * LT_GROUP + at);
-        }
-    }
-    return count;
 }
 
-// `first` is the place of the first vertex, and `memory` holds three sets of components.
-LT_INLINE void visit(const struct lt_epoch_args *args, int64_t components, int64_t first, int64_t slot, lanes *memory,
-                     lanes stiffness) {
-    lanes *position = memory;
-    lanes *push = memory + components;
-    lanes *target = memory + 2 * components;
-    const int64_t lane = first % LT_GROUP;
+// Visits due[0], whose targets were gathered as the next, and prepares for those that follow.
+LT_INLINE void visit(const struct lt_epoch_args *args, int64_t components, struct group *group, const int32_t *due) {
     const bool mutual = args->others == args->current;
     lanes rate;
-    EACH_VECTOR {
-        const int64_t at = slot * LT_GROUP + lane + v * LT_LANES;
-        rate[v] = v_load(args->strengths + at) * args->learning_rate;
-        EACH_COMPONENT {
-            target[c][v] = gather(args->others + c * args->others_stride, args->targets + at);
-        }
-    }
-    attract(args, components, position, target, rate, stiffness);
-    for (int32_t draw = 0; draw < args->n_negatives; draw++) {
-        const int64_t drawn =
-            lt_draw_vertex(args->seed, (uint32_t)slot, (uint32_t)draw, (uint32_t)args->n_others) + lane;
-        if (drawn != first || !mutual) {
-            add_push(args, components, position, args->others + drawn, rate, push);
-        }
-    }
+    load_rates(args, due[0], rate);
+    memcpy(group->target, group->next_target, (size_t)components * sizeof(lanes));
+    attract(args, components, group, rate);
+    gather_targets(args, components, due[1], group->next_target);
+    memcpy(group->pushed_at, group->position, (size_t)components * sizeof(lanes));
     if (mutual) {
-        attract(args, components, position, target, rate, stiffness);
+        attract(args, components, group, rate);
     }
+    prefetch_slot(args, due[SLOTS_AHEAD]);
+    for (int32_t draw = 0; draw < args->n_negatives;) {
+        const float *drawn[DRAWS_AT_ONCE];
+        int count = 0;
+        for (; draw < args->n_negatives && count < DRAWS_AT_ONCE; draw++) {
+            drawn[count] =
+                args->others + lt_draw_vertex(args->seed, (uint32_t)due[0], (uint32_t)draw, (uint32_t)args->n_others);
+            count += drawn[count] != args->current + group->first;
+        }
+        repel(args, components, group, drawn, count, rate);
+    }
+}
+
+LT_INLINE void start_group(const struct lt_epoch_args *args, int64_t components, struct group *group, int64_t index) {
+    group->first = index * LT_GROUP;
+    EACH_VECTOR {
+        group->stiffness[v] = v_set(0);
+        EACH_COMPONENT {
+            group->position[c][v] = v_load(args->current + c * args->stride + group->first + v * LT_LANES);
+            group->push[c][v] = v_set(0);
+        }
+    }
+}
+
+LT_INLINE void finish_group(const struct lt_epoch_args *args, int64_t components, const struct group *group) {
+    EACH_VECTOR {
+        EACH_COMPONENT {
+            v_store(args->next + c * args->stride + group->first + v * LT_LANES,
+                    group->position[c][v] + lt_damped(group->push[c][v], group->stiffness[v], args->damping));
+        }
+    }
+}
+
+// The due slots among those looked at so far, and after them SLOTS_AHEAD copies of the last that was looked at.
+struct due_list {
+    int32_t slots[LISTED_SLOTS + SLOTS_AHEAD];
+    int32_t count, taken, looked_at, end;
+};
+
+LT_INLINE void list_due(const struct lt_epoch_args *args, struct due_list *due) {
+    int32_t count = 0;
+    int32_t slot = due->looked_at;
+    for (; slot < due->end && count < LISTED_SLOTS; slot++) {
+        due->slots[count] = slot;
+        count += lt_slot_is_due((uint32_t)slot, args->rates[slot], args->epoch);
+    }
+    for (int i = 0; i < SLOTS_AHEAD; i++) {
+        due->slots[count + i] = slot - 1;
+        prefetch_slot(args, due->slots[i]);
+    }
+    due->looked_at = slot;
+    due->count = count;
+    due->taken = 0;
 }
 
 LT_INLINE void move_vertices(const struct lt_epoch_args args, int64_t components, int64_t begin, int64_t end,
                              lanes *memory) {
-    for (int64_t first = begin * LT_GROUP; first < end * LT_GROUP; first += (int64_t)VECTORS * LT_LANES) {
-        EACH_VECTOR {
-            EACH_COMPONENT {
-                memory[c][v] = v_load(args.current + c * args.stride + first + v * LT_LANES);
-                memory[components + c][v] = v_set(0);
+    struct group group = {.position = memory,
+                          .push = memory + components,
+                          .pushed_at = memory + 2 * components,
+                          .target = memory + 3 * components,
+                          .next_target = memory + 4 * components};
+    struct due_list due;
+    due.count = due.taken = 0;
+    due.looked_at = args.first_slots[begin];
+    due.end = args.first_slots[end];
+    for (int64_t index = begin; index < end; index++) {
+        start_group(&args, components, &group, index);
+        for (;; due.taken++) {
+            if (due.taken == due.count && due.looked_at < due.end) {
+                list_due(&args, &due);
+                gather_targets(&args, components, due.slots[0], group.next_target);
             }
-        }
-        lanes stiffness = {v_set(0)};
-        const int32_t *slots = args.first_slots + first / LT_GROUP;
-        for (int32_t slot = slots[0]; slot < slots[1];) {
-            int32_t due[MAX_DUE];
-            const int count = list_due(&args, &slot, slots[1], due);
-            for (int i = 0; i < count; i++) {
-                visit(&args, components, first, due[i], memory, stiffness);
+            if (due.taken == due.count || due.slots[due.taken] >= args.first_slots[index + 1]) {
+                break;
             }
+            visit(&args, components, &group, due.slots + due.taken);
         }
-        EACH_VECTOR {
-            EACH_COMPONENT {
-                v_store(args.next + c * args.stride + first + v * LT_LANES,
-                        memory[c][v] + lt_damped(memory[components + c][v], stiffness[v], args.damping));
-            }
-        }
+        finish_group(&args, components, &group);
     }
 }
 
 static void move(const struct lt_epoch_args *args, int64_t begin, int64_t end) {
     if (args->n_components == 2) {
-        move_vertices(*args, 2, begin, end, (lanes[3 * 2]){0});
+        move_vertices(*args, 2, begin, end, (lanes[SETS * 2]){0});
     } else if (args->n_components == 3) {
-        move_vertices(*args, 3, begin, end, (lanes[3 * 3]){0});
+        move_vertices(*args, 3, begin, end, (lanes[SETS * 3]){0});
     } else {
-        lanes memory[3 * LATHE_MAX_COMPONENTS];
+        lanes memory[SETS * LATHE_MAX_COMPONENTS];
         move_vertices(*args, args->n_components, begin, end, memory);
     }
 }

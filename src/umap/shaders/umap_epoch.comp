@@ -15,8 +15,8 @@
 layout(constant_id = 1) const uint COMPONENTS = 2;
 
 PARAMS {
-    uint64_t first_slots, rates, targets, strengths, current, next, others;
-    uint n_vertices, n_others, stride, others_stride, n_negatives, epoch, seed;
+    uint64_t first_slots, rates, edges, current, next, others;
+    uint n_vertices, n_others, stride, others_stride, n_negatives, target_bits, epoch, seed;
     float a, b, repulsion, learning_rate, damping;
 } p;
 
@@ -63,11 +63,12 @@ void main() {
         position[c] = Floats(row_address(p.current, c, p.stride)).at[vertex];
         push[c] = 0;
     }
+    float unit = p.learning_rate / float(lt_edge_strength(~0u, p.target_bits));
     for (uint slot = Words(p.first_slots).at[group], end = Words(p.first_slots).at[group + 1]; slot < end; slot++) {
-        uint other = Words(row_address(p.targets, slot, LT_GROUP)).at[vertex % LT_GROUP];
-        float rate = p.learning_rate * Floats(row_address(p.strengths, slot, LT_GROUP)).at[vertex % LT_GROUP];
+        uint edge = Words(row_address(p.edges, slot, LT_GROUP)).at[vertex % LT_GROUP];
         if (lt_slot_is_due(slot, Words(p.rates).at[slot], p.epoch)) {
-            EACH_COMPONENT target[c] = other_at(c, other);
+            float rate = unit * float(lt_edge_strength(edge, p.target_bits));
+            EACH_COMPONENT target[c] = other_at(c, lt_edge_target(edge, p.target_bits));
             attract(rate);
             repel(slot, rate);
             if (p.others == p.current) {
