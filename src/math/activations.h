@@ -44,7 +44,8 @@ LT_FORMULA(lt_sigmoid_back) {
 }
 
 LT_FORMULA(lt_softplus) {
-    return v_at_least(x, v_set(0.0f)) + v_log1p_near(v_decay(-v_abs(x)));
+    vf excess = v_decay(-v_abs(x));
+    return v_add_log_ratio(v_at_least(x, v_set(0.0f)), excess / (excess + 2.0f));
 }
 
 LT_FORMULA(lt_softplus_back) {
@@ -83,7 +84,7 @@ LT_FORMULA(lt_silu_back) {
 }
 
 LT_FORMULA(lt_gelu_quick) {
-    return x / v_sigmoid_divisor(x * 1.702f);
+    return x / (1.0f + v_exp2(x * (1.702f * -1.44269504f)));
 }
 
 LT_FORMULA(lt_gelu_quick_back) {
@@ -91,16 +92,16 @@ LT_FORMULA(lt_gelu_quick_back) {
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
-LT_FUNCTION vf v_gelu_gate(vf x) {
-    return x * v_fma(x * x, v_set(0.0713548163f), v_set(1.59576912f));
+LT_FUNCTION vf v_gelu_gate(vf x, float factor) {
+    return x * v_fma(x * x, v_set(factor * 0.0713548163f), v_set(factor * 1.59576912f));
 }
 
 LT_FORMULA(lt_gelu) {
-    return x / v_sigmoid_divisor(v_gelu_gate(x));
+    return x / (1.0f + v_exp2(v_gelu_gate(x, -1.44269504f)));
 }
 
 LT_FORMULA(lt_gelu_back) {
-    return x * v_gate_slope(v_gelu_gate(y), y * v_fma(y * y, v_set(0.214064449f), v_set(1.59576912f)));
+    return x * v_gate_slope(v_gelu_gate(y, 1.0f), y * v_fma(y * y, v_set(0.214064449f), v_set(1.59576912f)));
 }
 
 LT_FORMULA(lt_gelu_erf) {

@@ -10,8 +10,11 @@
 //   v_any(c)            whether the condition holds in any lane
 //   v_select(c, a, b)   a where the condition holds, else b
 //   v_abs(a), v_sqrt(a), v_floor(a), v_round(a)   the last to nearest, ties to even
-//   v_pow2(n)           2 to a whole power from -126 to 127, and infinity for 128
-//   v_exponent(a), v_mantissa(a)                  e and m in [1, 2) with a = m * 2^e, for a normal a > 0
+//   v_pow2(n)           2 to a whole power from -126 to 127; 0 for -127, and infinity for 128
+//   v_exponent(a)       the whole part of log2(a), for a normal a > 0
+// and where it has them:
+//   V_FMA_IS_FUSED      with v_bits(a) and v_from_bits(bits)
+//   V_HAS_SCALE         with v_scale(a, t), which is a * 2^floor(t) for any t, and v_fraction(t), 0 for infinity
 #ifndef LT_FUNCTIONS_H
 #define LT_FUNCTIONS_H
 
@@ -68,95 +71,137 @@ LT_FUNCTION vf v_signed_like(vf value, vf x) {
 }
 
 // exp(x) is 2^n * exp(r), where n is whole and |r| <= log(2) / 2.
-#define LT_SPLIT_EXPONENT(x, n, r)   \
-    vf n = v_round((x)*1.44269504f); \
+#define LT_SPLIT_EXPONENT_FINELY(x, n, r) \
+    vf n = v_round((x)*1.44269504f);      \
     LT_EXACT vf r = v_fma(n, v_set(-1.42860677e-6f), v_fma(n, v_set(-0.693145752f), x))
 
-// exp(r), by a minimax fit with a relative error of 9e-8.
-LT_FUNCTION vf v_exp_near(vf r) {
-    vf fit = v_fma(r, v_set(0.00829025917f), v_set(0.041898232f));
-    fit = v_fma(r, fit, v_set(0.166676387f));
+// The same for exp(sign * x), which is `power` * exp(sign * r). The sign is 1 or -1, and costs nothing.
+#ifdef V_FMA_IS_FUSED
+// Adding 2^23 rounds to a whole number in the low bits. A float is within 2e-9 of log(2), so r is off by 2e-9 * n.
+#define LT_SPLIT_EXPONENT(x, sign, power, r)                                  \
+    vf biased = v_fma(x, v_set((sign)*1.44269504f), v_set(0x1p23f + 127.0f)); \
+    vf power = v_from_bits(v_bits(biased) << 23);                             \
+    vf r = v_fma(biased - (0x1p23f + 127.0f), v_set((sign) * -0.693147181f), x)
+#else
+#define LT_SPLIT_EXPONENT(x, sign, power, r) \
+    LT_SPLIT_EXPONENT_FINELY(x, n, r);       \
+    vf power = v_pow2(n * (sign))
+#endif
+
+// exp(sign * r), by a minimax fit with a relative error of 9e-8.
+LT_FUNCTION vf v_exp_near(vf r, float sign) {
+    vf fit = v_fma(r, v_set(sign * 0.00829025917f), v_set(0.041898232f));
+    fit = v_fma(r, fit, v_set(sign * 0.166676387f));
     fit = v_fma(r, fit, v_set(0.499991477f));
-    fit = v_fma(r, fit, v_set(0.999999702f));
+    fit = v_fma(r, fit, v_set(sign * 0.999999702f));
     return v_fma(r, fit, v_set(1.0f));
 }
 
-// exp(r) - 1, by its series.
-LT_FUNCTION vf v_expm1_near(vf r) {
-    vf series = v_fma(r, v_set(1.0f / 5040.0f), v_set(1.0f / 720.0f));
-    series = v_fma(r, series, v_set(1.0f / 120.0f));
-    series = v_fma(r, series, v_set(1.0f / 24.0f));
-    series = v_fma(r, series, v_set(1.0f / 6.0f));
-    series = v_fma(r, series, v_set(0.5f));
-    return v_fma(r * r, series, r);
+// 2^f for f from 0 to 1, as accurately.
+LT_FUNCTION vf v_exp2_near(vf f) {
+    vf fit = v_fma(f, v_set(0.00186713052f), v_set(0.00901702885f));
+    fit = v_fma(f, fit, v_set(0.0557999127f));
+    fit = v_fma(f, fit, v_set(0.240164444f));
+    fit = v_fma(f, fit, v_set(0.693151295f));
+    return v_fma(f, fit, v_set(1.0f));
 }
 
-// The power of two is applied in halves, to reach infinity and the subnormals.
+// exp(r) - 1, by a minimax fit with a relative error of 1e-8.
+LT_FUNCTION vf v_expm1_near(vf r) {
+    vf fit = v_fma(r, v_set(0.00138825248f), v_set(0.00836651865f));
+    fit = v_fma(r, fit, v_set(0.0416672006f));
+    fit = v_fma(r, fit, v_set(0.166665435f));
+    fit = v_fma(r, fit, v_set(0.49999997f));
+    return v_fma(r * r, fit, r);
+}
+
 LT_FUNCTION vf v_exp(vf x) {
     x = v_clamp(x, -104.0f, 89.0f);
-    LT_SPLIT_EXPONENT(x, n, r);
+    LT_SPLIT_EXPONENT_FINELY(x, n, r);
+#ifdef V_HAS_SCALE
+    return v_scale(v_exp_near(r, 1.0f), n);
+#else
+    // In halves, to reach infinity and the subnormals.
     vf half_n = v_floor(n * 0.5f);
-    LT_EXACT vf result = v_exp_near(r) * v_pow2(half_n) * v_pow2(n - half_n);
+    LT_EXACT vf result = v_exp_near(r, 1.0f) * v_pow2(half_n) * v_pow2(n - half_n);
     return result;
+#endif
+}
+
+// 2^t, which may be 0 where it is subnormal. The cheapest, for an exponent that is rounded anyway.
+LT_FUNCTION vf v_exp2(vf t) {
+#ifdef V_HAS_SCALE
+    return v_scale(v_exp2_near(v_fraction(t)), t);
+#else
+    t = v_clamp(t, -127.0f, 128.0f);
+    return v_exp2_near(v_difference(t, v_floor(t))) * v_pow2(v_floor(t));
+#endif
 }
 
 // exp(x) for x <= 0, and 0 where that is subnormal: cheaper, and it feeds no slow subnormals to later arithmetic.
 LT_FUNCTION vf v_decay(vf x) {
-    LT_SPLIT_EXPONENT(x, n, r);
-    return v_select(v_less(x, v_set(-87.0f)), v_set(0.0f), v_exp_near(r) * v_pow2(n));
+    LT_SPLIT_EXPONENT(x, 1.0f, power, r);
+    return v_select(v_less(x, v_set(-87.0f)), v_set(0.0f), v_exp_near(r, 1.0f) * power);
 }
 
 // exp(x) - 1 for x <= 0.
 LT_FUNCTION vf v_decay_m1(vf x) {
     x = v_at_least(x, v_set(-20.0f));
-    LT_SPLIT_EXPONENT(x, n, r);
-    LT_EXACT vf whole = v_pow2(n) - 1.0f;
-    return v_fma(v_expm1_near(r), v_pow2(n), whole);
+    LT_SPLIT_EXPONENT(x, 1.0f, power, r);
+    return v_fma(v_expm1_near(r), power, v_difference(power, v_set(1.0f)));
 }
 
 // Halved on its way, as 2^n may overflow where the result does not.
 LT_FUNCTION vf v_expm1(vf x) {
     x = v_clamp(x, -20.0f, 89.0f);
-    LT_SPLIT_EXPONENT(x, n, r);
+    LT_SPLIT_EXPONENT_FINELY(x, n, r);
     LT_EXACT vf whole = v_pow2(n - 1.0f) - 0.5f;
     LT_EXACT vf result = v_fma(v_expm1_near(r), v_pow2(n - 1.0f), whole) * 2.0f;
     return result;
 }
 
-// log(1 + u) for u from -0.5 to 1, as twice the inverse hyperbolic tangent of s.
-LT_FUNCTION vf v_log1p_near(vf u) {
-    vf s = u / (u + 2.0f);
+// offset + log((1 + s) / (1 - s)) for |s| <= 1/3, by a minimax fit with a relative error of 5e-9.
+LT_FUNCTION vf v_add_log_ratio(vf offset, vf s) {
     vf square = s * s;
-    vf series = v_fma(square, v_set(2.0f / 13.0f), v_set(2.0f / 11.0f));
-    series = v_fma(square, series, v_set(2.0f / 9.0f));
-    series = v_fma(square, series, v_set(2.0f / 7.0f));
-    series = v_fma(square, series, v_set(2.0f / 5.0f));
-    series = v_fma(square, series, v_set(2.0f / 3.0f));
-    return s * v_fma(square, series, v_set(2.0f));
+    vf fit = v_fma(square, v_set(0.28024444f), v_set(0.279991448f));
+    fit = v_fma(square, fit, v_set(0.400216997f));
+    fit = v_fma(square, fit, v_set(0.666664124f));
+    return v_fma(s, v_fma(square, fit, v_set(2.0f)), offset);
+}
+
+// log(x * 2^shift) for x from 1e-30 to 1e30.
+LT_FUNCTION vf v_log_shifted(vf x, vf shift) {
+    vf n = v_exponent(x * 1.41421356f);
+    vf nearest = v_pow2(n);
+    return v_add_log_ratio((n + shift) * 0.693147181f, v_difference(x, nearest) / (x + nearest));
 }
 
 LT_FUNCTION vf v_log(vf x) {
-    vf shift = v_select(v_less(x, v_set(1.17549435e-38f)), v_set(24.0f), v_set(0.0f));
-    vf normal = x * v_pow2(shift);
-    vf m = v_mantissa(normal);
-    vf halved = v_select(v_less(m, v_set(1.41421356f)), v_set(0.0f), v_set(1.0f));
-    LT_EXACT vf u = v_fma(m * halved, v_set(-0.5f), m) - 1.0f;
-    vf result = v_fma(v_exponent(normal) + halved - shift, v_set(0.693147181f), v_log1p_near(u));
+    if (!v_any(v_less(x, v_set(1e-30f))) && !v_any(v_less(v_set(1e30f), x))) {
+        return v_log_shifted(x, v_set(-0.0f));
+    }
+    vf shift = v_select(v_less(v_set(1e30f), x), v_set(64.0f), v_set(0.0f));
+    shift = v_select(v_less(x, v_set(1e-30f)), v_set(-64.0f), shift);
+    vf result = v_log_shifted(x * v_pow2(-shift), shift);
     result = v_select(v_less(x, v_set(LT_INFINITY)), result, x);
     result = v_select(v_equal(x, v_set(0.0f)), v_set(-LT_INFINITY), result);
     return v_select(v_less(x, v_set(0.0f)), v_set(LT_NAN), result);
 }
 
+// (exp(2x) - 1) / (exp(2x) + 1), where exp(r) = (c + r) / (c - r) shares the division. c is r * coth(r / 2).
 LT_FUNCTION vf v_tanh(vf x) {
-    vf e = v_decay_m1(v_abs(x) * -2.0f);
-    return v_signed_like(v_abs(e) / (e + 2.0f), x);
+    vf twice = v_at_most(v_abs(x + x), v_set(20.0f));
+    LT_SPLIT_EXPONENT(twice, 1.0f, power, r);
+    vf square = r * r;
+    vf c = v_fma(square, v_fma(square, v_set(-0.00276675401f), v_set(0.166666254f)), v_set(2.0f));
+    return v_signed_like(v_fma(v_difference(power, v_set(1.0f)), c + r, r + r) / v_fma(power, c + r, c - r), x);
 }
 
 // 1 + exp(-x), the reciprocal of the sigmoid. It is infinite where that would be subnormal.
 LT_FUNCTION vf v_sigmoid_divisor(vf x) {
-    x = v_clamp(-x, -20.0f, 89.0f);
-    LT_SPLIT_EXPONENT(x, n, r);
-    return v_fma(v_exp_near(r), v_pow2(n), v_set(1.0f));
+    x = v_clamp(x, -89.0f, 20.0f);
+    LT_SPLIT_EXPONENT(x, -1.0f, power, r);
+    return v_fma(v_exp_near(r, -1.0f), power, v_set(1.0f));
 }
 
 LT_FUNCTION vf v_sigmoid(vf x) {
@@ -169,16 +214,14 @@ LT_FUNCTION vf v_sigmoid_slope(vf x) {
     return e / ((e + 1.0f) * (e + 1.0f));
 }
 
-// The standard normal distribution function. The polynomial is a minimax fit to the tail over its density.
+// The standard normal distribution function. The ratio is a minimax fit to its tail over exp(-x^2 / 2).
 LT_FUNCTION vf v_normal_cdf(vf x) {
-    vf t = 1.0f / v_fma(v_abs(x), v_set(0.34375f), v_set(1.0f));
-    vf fit = v_fma(t, v_set(0.0442533791f), v_set(-0.192660064f));
-    fit = v_fma(t, fit, v_set(0.241050273f));
-    fit = v_fma(t, fit, v_set(-0.0130857825f));
-    fit = v_fma(t, fit, v_set(0.150359467f));
-    fit = v_fma(t, fit, v_set(0.132672071f));
-    fit = v_fma(t, fit, v_set(0.137410551f));
-    vf tail = v_decay(x * x * -0.5f) * (t * fit);
+    vf a = v_at_most(v_abs(x), v_set(15.0f));
+    vf above =
+        v_fma(a, v_fma(a, v_fma(a, v_set(0.398825437f), v_set(2.9752171f)), v_set(9.36070633f)), v_set(13.5935793f));
+    vf below =
+        v_fma(a, v_fma(a, v_fma(a, a + 7.44785833f, v_set(24.6032505f)), v_set(40.4135399f)), v_set(27.1871586f));
+    vf tail = v_exp2(a * a * -0.72134752f) * (above / below);
     return v_select(v_less(x, v_set(0.0f)), tail, 1.0f - tail);
 }
 

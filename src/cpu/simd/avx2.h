@@ -6,6 +6,7 @@
 #define LT_FOR_ISA(name) name##_avx2
 #define LT_LANES 8
 #define LT_REGISTERS 16
+#define V_FMA_IS_FUSED
 
 typedef __m256 vf;
 typedef uint32_t vbits __attribute__((vector_size(32)));

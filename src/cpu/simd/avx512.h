@@ -6,8 +6,12 @@
 #define LT_FOR_ISA(name) name##_avx512
 #define LT_LANES 16
 #define LT_REGISTERS 32
+#ifndef LT_EMULATE_AVX512
+#define V_FMA_IS_FUSED
+#define V_HAS_SCALE
+#endif
 
-typedef __m512 vf;
+typedef float vf __attribute__((vector_size(64)));
 typedef uint32_t vbits __attribute__((vector_size(64)));
 typedef __mmask16 vmask;
 
@@ -75,6 +79,16 @@ LT_INLINE vf v_round(vf a) {
     return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
+#ifdef V_HAS_SCALE
+LT_INLINE vf v_scale(vf a, vf t) {
+    return _mm512_scalef_ps(a, t);
+}
+
+LT_INLINE vf v_fraction(vf t) {
+    return _mm512_reduce_ps(t, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+}
+#endif
+
 LT_INLINE vbits v_bits(vf a) {
     return (vbits)a;
 }
@@ -119,6 +133,10 @@ LT_INLINE float v_reduce_max(vf a) {
     a = _mm512_max_ps(a, _mm512_shuffle_f32x4(a, a, 0xb1));
     a = _mm512_max_ps(a, _mm512_shuffle_ps(a, a, 0x4e));
     return _mm512_max_ps(a, _mm512_shuffle_ps(a, a, 0xb1))[0];
+}
+
+LT_INLINE vf v_pick(vf a, vbits lanes) {
+    return _mm512_permutexvar_ps((__m512i)lanes, a);
 }
 
 LT_INLINE vf v_evens(vf a, vf b) {

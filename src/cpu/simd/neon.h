@@ -6,6 +6,7 @@
 #define LT_FOR_ISA(name) name##_neon
 #define LT_LANES 4
 #define LT_REGISTERS 32
+#define V_FMA_IS_FUSED
 
 typedef float32x4_t vf;
 typedef uint32x4_t vbits;

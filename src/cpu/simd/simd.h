@@ -8,6 +8,7 @@
 //   v_load_f16, v_store_f16, v_load_bf16, v_store_bf16, and v_load_as, v_store_as for n lanes of any float type
 //   v_max, v_min            the hardware's: either operand may win against NaN
 //   v_reduce_sum, v_reduce_max   over the lanes, in a fixed order
+//   v_mantissa(a)           a / v_pow2(v_exponent(a))
 //   v_iota()                0, 1, 2 ...
 //   v_evens(a, b)           lanes 0, 2, 4 ... of a followed by b; v_odds the others; v_zip(evens, odds, pair) undoes
 //   both v_transpose(v)          of LT_LANES vectors, in place

@@ -17,7 +17,6 @@
 #define v_round roundEven
 #define v_pow2(n) intBitsToFloat((ivec4(n) + 127) << 23)
 #define v_exponent(a) vec4((floatBitsToInt(a) >> 23) - 127)
-#define v_mantissa(a) intBitsToFloat((floatBitsToInt(a) & 0x7fffff) | 0x3f800000)
 
 // `precise` keeps the compiler from regrouping the sums that formulas take in a chosen order.
 vec4 v_fma(vec4 a, vec4 b, vec4 c) {
