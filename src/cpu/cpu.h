@@ -22,6 +22,12 @@ struct lt_cpu {
 
 // The threads worth waking for work of about that many cycles.
 int lt_cpu_threads_for(const struct lt_cpu *cpu, int64_t cycles);
+
+// The elements that a task should take of a pass over that many: enough to hide its start, with some left to steal.
+static inline int64_t lt_task_elements(int64_t elements, int n_threads) {
+    return lt_clamp(elements / (4 * (int64_t)n_threads), 8192, 65536);
+}
+
 // lt_pool_run, which also polls the abort callback and skips the remaining tasks once it fires.
 void lt_cpu_run(struct lt_cpu *cpu, int n_threads, int64_t n_tasks, lt_task_fn fn, void *job);
 // Gives every worker that many bytes, aligned to a cache line, until the next call.

@@ -2,7 +2,7 @@
 #include "cpu/cpu.h"
 #include "cpu/program.h"
 
-#define TASK_ELEMENTS 16384
+#define TRANSPOSED_ELEMENTS 16384
 #define TRANSPOSED_SIDE 128
 #define SMALL_PLANE 256
 #define MISS_ELEMENTS 128
@@ -147,11 +147,11 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     }
     job.move = choose_mover(&job.step, job.row_axis);
     const int64_t rows = ne[job.row_axis];
-    job.task_columns =
-        lt_min(ne[0], transposes ? lt_max(TRANSPOSED_SIDE, TASK_ELEMENTS / rows / 16 * 16) : TASK_ELEMENTS);
-    job.task_rows = lt_min(rows, transposes ? lt_round_up(TASK_ELEMENTS / job.task_columns, 16)
-                                            : TASK_ELEMENTS / (is_strip ? MISS_ELEMENTS : job.task_columns));
-    job.planes_per_task = lt_max(1, TASK_ELEMENTS / (job.task_columns * job.task_rows));
+    const int64_t elements = transposes ? TRANSPOSED_ELEMENTS : lt_task_elements(cost, n_threads);
+    job.task_columns = lt_min(ne[0], (transposes ? lt_max(TRANSPOSED_SIDE, elements / rows) : elements) / 16 * 16);
+    const int64_t task_rows = elements / (is_strip && !transposes ? MISS_ELEMENTS : job.task_columns);
+    job.task_rows = lt_min(rows, task_rows > 16 ? lt_round_up(task_rows, 16) : task_rows);
+    job.planes_per_task = lt_max(1, elements / (job.task_columns * job.task_rows));
     job.planes = ne[job.outer_axes[0]] * ne[job.outer_axes[1]];
     job.column_tasks = lt_div_up(ne[0], job.task_columns);
     job.row_tasks = lt_div_up(rows, job.task_rows);

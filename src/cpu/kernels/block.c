@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
 #define FLOAT_SIZE ((int64_t)sizeof(float))
 #define LONG_ROW 128
@@ -38,13 +38,6 @@ LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_b
     }
 }
 
-// Keeps the compiler from making each of a square's addresses a variable of its own, which it would then spill.
-LT_INLINE char *advanced(char *address, int64_t bytes) {
-    address += bytes;
-    __asm__("" : "+r"(address));
-    return address;
-}
-
 LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, struct lt_block from,
                                 enum ggml_type from_type, int64_t rows, int64_t columns) {
     vf v[LT_LANES];
@@ -53,7 +46,7 @@ LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, stru
         v[i] = v_set(0);
         if (i < columns) {
             v[i] = v_in_register(v_load_as(from_type, from.data, rows));
-            from.data = advanced(from.data, from.step);
+            from.data = lt_advanced(from.data, from.step);
         }
     }
     v_transpose(v);
@@ -61,7 +54,7 @@ LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, stru
     for (int i = 0; i < LT_LANES; i++) {
         if (i < rows) {
             v_store_as(to_type, to.data, v[i], columns);
-            to.data = advanced(to.data, to.stride);
+            to.data = lt_advanced(to.data, to.stride);
         }
     }
 }
@@ -158,11 +151,21 @@ LT_INLINE void store_element(enum ggml_type type, char *to, float value) {
     }
 }
 
+// Fills LT_LANES rows without gaps, each with its lane of `values`. The quotients are exact for under 256 columns.
+LT_INLINE void spread_lanes(float *to, vf values, int64_t columns, uint32_t reciprocal) {
+    vbits quotients = (v_bits(v_iota() + 0x1p23F) & (LT_LANES - 1U)) * reciprocal;
+    for (int64_t i = 0; i < columns; i++, quotients += LT_LANES * reciprocal) {
+        v_store(to + i * LT_LANES, v_pick(values, quotients >> 20));
+    }
+}
+
 // Fills each row with one value. Where rows have no gaps, whole vectors may run into the next.
 LT_INLINE void spread_columns(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
-    if (from.type == GGML_TYPE_F32 && from.stride == FLOAT_SIZE && columns <= 4 &&
-        transpose_narrow(lt_block_of_floats(to, pitch), from, rows, columns)) {
-        return;
+    if (from.stride == unit_of(from.type) && from.type != GGML_TYPE_I32 && pitch == columns && columns < 256) {
+        const uint32_t reciprocal = (1U << 20) / (uint32_t)columns + 1;
+        for (; rows >= LT_LANES; rows -= LT_LANES, to += LT_LANES * pitch, from.data += LT_LANES * from.stride) {
+            spread_lanes(to, v_load_as(from.type, from.data, LT_LANES), columns, reciprocal);
+        }
     }
     const int64_t roomy_rows = pitch == columns ? rows - lt_div_up(LT_LANES, columns) : 0;
     for (int64_t row = 0; row < rows; row++) {

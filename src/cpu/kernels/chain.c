@@ -10,6 +10,7 @@ struct group {
     int64_t row, column;
     int vectors;
     int64_t last_lanes;
+    bool has_halves; // whether any argument may be F16
 };
 
 #define FOR_GROUP LT_UNROLL for (int64_t k = 0; k < group.vectors; k++)
@@ -19,7 +20,12 @@ LT_INLINE int64_t lanes_of(struct group group, int64_t k) {
 }
 
 LT_INLINE void load(vf values[GROUP], const struct lt_argument *from, struct group group) {
-    const float *row = from->data + group.row * from->pitch;
+    if (group.has_halves && from->is_f16) {
+        const uint16_t *halves = (const uint16_t *)from->data + group.row * from->pitch + group.column;
+        FOR_GROUP values[k] = v_load_as(GGML_TYPE_F16, halves + k * LT_LANES, lanes_of(group, k));
+        return;
+    }
+    const float *row = (const float *)from->data + group.row * from->pitch;
     if (from->varies) {
         FOR_GROUP values[k] = v_load_as(GGML_TYPE_F32, row + group.column + k * LT_LANES, lanes_of(group, k));
     } else {
@@ -50,8 +56,28 @@ LT_INLINE void run_group(const struct lt_formula_call *call, const struct lt_sta
     }
         LT_CHEAP_FORMULAS(TRY_FORMULA)
     }
-    float *out = call->out + group.row * call->out_pitch + group.column;
-    FOR_GROUP v_store_as(GGML_TYPE_F32, out + k * LT_LANES, values[k], lanes_of(group, k));
+    const int64_t offset = group.row * call->out_pitch + group.column;
+    if (group.has_halves && call->out_is_f16) {
+        FOR_GROUP v_store_as(GGML_TYPE_F16, (uint16_t *)call->out + offset + k * LT_LANES, values[k],
+                             lanes_of(group, k));
+    } else {
+        FOR_GROUP v_store_as(GGML_TYPE_F32, (float *)call->out + offset + k * LT_LANES, values[k], lanes_of(group, k));
+    }
+}
+
+static void apply_to_halves(const struct lt_formula_call *arguments, const struct lt_stage *stages,
+                            const struct lt_argument *operands, int64_t n_stages) {
+    const struct lt_formula_call call = *arguments;
+    const int64_t width = (int64_t)GROUP * LT_LANES;
+    for (int64_t row = 0; row < call.rows; row++) {
+        int64_t column = 0;
+        for (; column + width <= call.columns; column += width) {
+            run_group(&call, stages, operands, n_stages, (struct group){row, column, GROUP, LT_LANES, true});
+        }
+        for (; column < call.columns; column += LT_LANES) {
+            run_group(&call, stages, operands, n_stages, (struct group){row, column, 1, call.columns - column, true});
+        }
+    }
 }
 
 static void apply(const struct lt_formula_call *arguments, const struct lt_stage *stages,
@@ -61,18 +87,18 @@ static void apply(const struct lt_formula_call *arguments, const struct lt_stage
     const int64_t whole = call.columns / width * width, left = call.columns - whole;
     for (int64_t row = 0; whole > 0 && row < call.rows; row++) {
         for (int64_t column = 0; column < whole; column += width) {
-            run_group(&call, stages, operands, n_stages, (struct group){row, column, GROUP, LT_LANES});
+            run_group(&call, stages, operands, n_stages, (struct group){row, column, GROUP, LT_LANES, false});
         }
     }
-#define FINISH_ROWS(vectors)                                                                               \
-    if ((vectors) <= GROUP && lt_div_up(left, LT_LANES) == (vectors)) {                                    \
-        for (int64_t row = 0; row < call.rows; row++) {                                                    \
-            run_group(&call, stages, operands, n_stages,                                                   \
-                      (struct group){row, whole, (int)lt_min(vectors, GROUP), (left - 1) % LT_LANES + 1}); \
-        }                                                                                                  \
+#define FINISH_ROWS(vectors)                                                                                      \
+    if ((vectors) <= GROUP && lt_div_up(left, LT_LANES) == (vectors)) {                                           \
+        for (int64_t row = 0; row < call.rows; row++) {                                                           \
+            run_group(&call, stages, operands, n_stages,                                                          \
+                      (struct group){row, whole, (int)lt_min(vectors, GROUP), (left - 1) % LT_LANES + 1, false}); \
+        }                                                                                                         \
     }
     FINISH_ROWS(1)
     FINISH_ROWS(2) FINISH_ROWS(3) FINISH_ROWS(4) FINISH_ROWS(5) FINISH_ROWS(6) FINISH_ROWS(7) FINISH_ROWS(8)
 }
 
-const struct lt_chain_kernels LT_FOR_ISA(lt_chain_kernels) = {apply};
+const struct lt_chain_kernels LT_FOR_ISA(lt_chain_kernels) = {apply, apply_to_halves};

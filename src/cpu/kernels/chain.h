@@ -12,9 +12,11 @@ static inline bool lt_is_cheap(enum lt_formula formula) {
 }
 
 // `call` has all but y and the constants, which each stage has for itself.
+typedef void lt_chain_kernel(const struct lt_formula_call *call, const struct lt_stage *stages,
+                             const struct lt_argument *operands, int64_t n_stages);
+
 struct lt_chain_kernels {
-    void (*apply)(const struct lt_formula_call *call, const struct lt_stage *stages, const struct lt_argument *operands,
-                  int64_t n_stages);
+    lt_chain_kernel *apply, *apply_to_halves; // the second where some rows are F16
 };
 
 LT_DECLARE_KERNELS(lt_chain_kernels);

@@ -4,17 +4,18 @@
 #include "cpu/dispatch.h"
 #include "plan/step.h"
 
-// Rows `pitch` floats apart. Without `varies`, a row is one value.
+// Rows `pitch` elements apart. Without `varies`, a row is one value. Only a chain takes F16.
 struct lt_argument {
-    const float *data;
+    const void *data;
     int64_t pitch;
-    bool varies;
+    bool varies, is_f16;
 };
 
 // `out` may coincide with an argument.
 struct lt_formula_call {
-    float *out;
+    void *out;
     int64_t out_pitch;
+    bool out_is_f16;
     struct lt_argument x, y;
     float p, q;
     int64_t rows, columns;

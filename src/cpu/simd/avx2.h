@@ -8,7 +8,7 @@
 #define LT_REGISTERS 16
 #define V_FMA_IS_FUSED
 
-typedef __m256 vf;
+typedef float vf __attribute__((vector_size(32)));
 typedef uint32_t vbits __attribute__((vector_size(32)));
 typedef __m256 vmask;
 
@@ -138,6 +138,10 @@ LT_INLINE float v_reduce_max(vf a) {
     __m128 part = _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
     part = _mm_max_ps(part, _mm_movehl_ps(part, part));
     return _mm_cvtss_f32(_mm_max_ss(part, _mm_movehdup_ps(part)));
+}
+
+LT_INLINE vf v_pick(vf a, vbits lanes) {
+    return _mm256_permutevar8x32_ps(a, (__m256i)lanes);
 }
 
 LT_INLINE vf v_evens(vf a, vf b) {

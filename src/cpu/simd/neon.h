@@ -105,6 +105,11 @@ LT_INLINE float v_reduce_max(vf a) {
     return vmaxvq_f32(a);
 }
 
+LT_INLINE vf v_pick(vf a, vbits lanes) {
+    const vbits bytes = (lanes & 3U) * 0x04040404U + 0x03020100U;
+    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(a), vreinterpretq_u8_u32(bytes)));
+}
+
 LT_INLINE vf v_evens(vf a, vf b) {
     return vuzp1q_f32(a, b);
 }

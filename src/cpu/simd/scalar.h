@@ -105,6 +105,11 @@ LT_INLINE float v_reduce_max(vf a) {
     return a;
 }
 
+LT_INLINE vf v_pick(vf a, vbits lanes) {
+    (void)lanes;
+    return a;
+}
+
 LT_INLINE vf v_evens(vf a, vf b) {
     (void)b;
     return a;

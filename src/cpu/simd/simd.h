@@ -10,8 +10,10 @@
 //   v_reduce_sum, v_reduce_max   over the lanes, in a fixed order
 //   v_mantissa(a)           a / v_pow2(v_exponent(a))
 //   v_iota()                0, 1, 2 ...
-//   v_evens(a, b)           lanes 0, 2, 4 ... of a followed by b; v_odds the others; v_zip(evens, odds, pair) undoes
-//   both v_transpose(v)          of LT_LANES vectors, in place
+//   v_pick(a, lanes)        the lanes of a that the integers name, modulo LT_LANES
+//   v_evens(a, b)           lanes 0, 2, 4 ... of a followed by b; v_odds the others
+//   v_zip(evens, odds, pair)     undoes both
+//   v_transpose(v)          of LT_LANES vectors, in place
 #pragma once
 
 #include "base/common.h"

@@ -1,0 +1,42 @@
+// Loops over runs of floats of any length.
+#pragma once
+
+#include "cpu/simd/simd.h"
+
+LT_INLINE vf v_load_lanes(const float *from, int64_t lanes) {
+    return v_load_as(GGML_TYPE_F32, from, lanes);
+}
+
+LT_INLINE vf v_store_lanes(float *to, vf value, int64_t lanes) {
+    v_store_as(GGML_TYPE_F32, to, value, lanes);
+    return value;
+}
+
+// Asks for the line that many bytes further on, which may lie outside the array.
+LT_INLINE void lt_fetch(const void *address, int64_t bytes) {
+    if (LT_LANES > 4) {
+        __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)bytes));
+    }
+}
+
+// Keeps the compiler from making each address of an unrolled loop a variable of its own, which it would then spill.
+LT_INLINE void *lt_advanced(const void *address, int64_t bytes) {
+    char *next = (char *)address + bytes;
+    __asm__("" : "+r"(next));
+    return next;
+}
+
+// Runs a statement for the `lanes` elements from each `i`. It is compiled twice, so that whole vectors need no mask.
+// `begin` is a multiple of LT_LANES.
+#define FOR_VECTORS(begin, end, statement)                \
+    {                                                     \
+        int64_t i = (begin);                              \
+        for (; i + LT_LANES <= (end); i += LT_LANES) {    \
+            const int64_t lanes = LT_LANES;               \
+            statement;                                    \
+        }                                                 \
+        if (i < (end)) {                                  \
+            const int64_t lanes = (end) & (LT_LANES - 1); \
+            statement;                                    \
+        }                                                 \
+    }
