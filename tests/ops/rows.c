@@ -178,6 +178,37 @@ static void short_rows_share_vectors(void **state) {
     }
 }
 
+// Longer rows run in batches whose size follows their length. One far from zero sends its batch through two more
+// passes.
+static void a_row_does_not_depend_on_its_neighbours(void **state) {
+    struct test *test = *state;
+    for (int round = 0; round < (test_is_quick() ? 4 : 40); round++, test_clear(test)) {
+        struct ggml_context *ctx = test->ctx;
+        const int64_t length = test_pick(test, 32, round % 4 < 2 ? 140 : 1100), rows = test_pick(test, 2, 40);
+        struct ggml_tensor *offsets = test_fill_random(test, test_tensor(test, GGML_TYPE_F32, 1, rows, 1, 1), -2, 2);
+        struct ggml_tensor *a = ggml_add(ctx, test_tensor(test, GGML_TYPE_F32, length, rows, 1, 1), offsets);
+        const int64_t row = test_pick(test, 0, rows - 1);
+        struct ggml_tensor *one = ggml_view_1d(ctx, a, length, (size_t)row * a->nb[1]);
+        struct ggml_tensor *all = round % 2 ? ggml_norm(ctx, a, 1e-5F) : ggml_soft_max(ctx, a);
+        assert_matches_reference(test, all, 1e-5);
+        struct ggml_tensor *alone = round % 2 ? ggml_norm(ctx, one, 1e-5F) : ggml_soft_max(ctx, one);
+        struct ggml_tensor *difference = ggml_sub(ctx, alone, ggml_view_1d(ctx, all, length, (size_t)row * all->nb[1]));
+        if (test_on_cpu(test)) {
+            assert_computes(test, difference, 0, 0);
+        }
+    }
+}
+
+static void argmax_counts_past_the_bits_of_a_mantissa(void **state) {
+    struct test *test = *state;
+    if (test_is_quick() || !test_on_cpu(test)) {
+        skip();
+    }
+    const int64_t length = (1 << 23) + 3;
+    assert_computes(test, ggml_argmax(test->ctx, test_fill(test_tensor(test, GGML_TYPE_F32, length, 1, 1, 1), 1)), 0,
+                    (double)(length - 1));
+}
+
 static void permuted_sums_need_no_copy(void **state) {
     struct test *test = *state;
     struct ggml_tensor *image = test_fill_random(test, test_tensor(test, GGML_TYPE_F32, 2100, 5, 3, 2), 0, 1);
@@ -217,6 +248,8 @@ int main(void) {
         TEST(norm_keeps_small_differences_of_large_values),
         TEST(scale_shift_and_activation_are_fused),
         TEST(short_rows_share_vectors),
+        TEST(a_row_does_not_depend_on_its_neighbours),
+        TEST(argmax_counts_past_the_bits_of_a_mantissa),
         TEST(permuted_sums_need_no_copy),
         TEST(cross_entropy),
     };

@@ -1,168 +1,205 @@
+// Rows go through each pass in batches. Between the passes a value has one row in each lane, so a batch waits only
+// once for its sums across lanes and its divisions. A row's bits do not depend on its batch.
 #include "cpu/kernels/rows.h"
 
-#include "cpu/simd/simd.h"
-#include "math/optimizers.h"
+#include "cpu/simd/loops.h"
+#include "math/functions.h"
 
-// Sums of this many elements are added to the total, so that rounding errors do not build up along a long row.
-#define BLOCK ((int64_t)128 * LT_LANES)
+#define BATCH_FLOATS 2048
+// A long row is folded in this many parts, so that none waits for its last step.
+#define PARTS 4
+#define PARTS_WIDTH ((int64_t)PARTS * LT_LANES)
+// The parts are added to the total after this many elements, so that rounding errors do not build up.
+#define BLOCK (32 * PARTS_WIDTH)
 
-LT_INLINE vf load(const float *from, int64_t lanes) {
-    return v_load_as(GGML_TYPE_F32, from, lanes);
-}
-
-LT_INLINE vf store(float *to, vf value, int64_t lanes) {
-    v_store_as(GGML_TYPE_F32, to, value, lanes);
-    return value;
-}
-
-LT_INLINE vf first_lanes(vf value, int64_t lanes, float others) {
-    return lanes == LT_LANES ? value : v_select(v_less(v_iota(), v_set((float)lanes)), value, v_set(others));
-}
-
-LT_INLINE float v_first(vf value) {
-    float first;
-    memcpy(&first, &value, sizeof first);
-    return first;
-}
-
-struct row {
-    float *dst;
-    const float *src[LT_ROW_SOURCES];
-    int64_t length, index;
-    const struct lt_row_run *run;
+struct batch {
+    struct lt_row_run run;
+    int64_t first, count;
+    int passes; // so far
 };
 
-// Runs a statement for the `lanes` elements from each `i`. It is compiled twice, so that whole vectors need no mask.
-#define FOR_VECTORS(begin, end, statement)             \
-    {                                                  \
-        int64_t i = (begin);                           \
-        for (; i + LT_LANES <= (end); i += LT_LANES) { \
-            const int64_t lanes = LT_LANES;            \
-            statement;                                 \
-        }                                              \
-        if (i < (end)) {                               \
-            const int64_t lanes = (end)-i;             \
-            statement;                                 \
-        }                                              \
-    }
+LT_INLINE float *row_of(const struct batch *batch, struct lt_row_operand operand, int64_t row) {
+    return operand.data + (batch->first + row) * operand.pitch;
+}
 
-// Folds the elements from `begin` to `end` into a vector, in four parts so that none waits for its last step.
+// The second pass finds its rows in the cache, and has the time to fetch the next batch.
+LT_INLINE void fetch_ahead(const struct batch *batch, int64_t row, int64_t i) {
+    LT_UNROLL
+    for (int k = 0; k < 2; k++) {
+        const struct lt_row_operand src = batch->run.src[k];
+        if (batch->passes == 1 && (k == 0 || src.data)) {
+            lt_fetch(row_of(batch, src, row) + i, batch->count * src.pitch * (int64_t)sizeof(float));
+        }
+    }
+}
+
+LT_INLINE vf combined(bool maximum, vf a, vf b) {
+    return maximum ? v_at_least(a, b) : a + b;
+}
+
+// Lane r of the result combines the lanes of rows[r], in an order that does not depend on `leaves`.
+LT_INLINE vf combine_tree(bool maximum, const vf *rows, int64_t leaves) {
+    vf level[LT_LANES];
+    LT_UNROLL
+    for (int64_t i = 0; i < leaves; i++) {
+        level[i] = rows[i];
+    }
+    LT_UNROLL
+    for (int64_t width = 2; width <= LT_LANES; width *= 2) {
+        LT_UNROLL
+        for (int64_t i = 0; i < lt_max(1, leaves / width); i++) {
+            const vf left = level[2 * i], right = level[2 * i + (width <= leaves)];
+            level[i] = combined(maximum, v_evens(left, right), v_odds(left, right));
+        }
+    }
+    return level[0];
+}
+
+LT_INLINE vf combine_lanes(bool maximum, vf rows[LT_LANES], int64_t count) {
+    if (count == 1) {
+        return combine_tree(maximum, rows, 1);
+    }
+    const int64_t leaves = count <= LT_LANES / 4 ? LT_LANES / 4 : LT_LANES;
+    for (int64_t row = count; row < leaves; row++) {
+        rows[row] = rows[0];
+    }
+    return leaves == LT_LANES ? combine_tree(maximum, rows, LT_LANES)
+                              : combine_tree(maximum, rows, lt_max(1, LT_LANES / 4));
+}
+
+static vf sum_lanes(vf rows[LT_LANES], int64_t count) {
+    return combine_lanes(false, rows, count);
+}
+
+static vf max_lanes(vf rows[LT_LANES], int64_t count) {
+    return combine_lanes(true, rows, count);
+}
+
+LT_INLINE vf first_lanes(vf value, int64_t lanes, vf others) {
+    return lanes == LT_LANES ? value : v_select(v_less(v_iota(), v_set((float)lanes)), value, others);
+}
+
+LT_INLINE vf first_elements(const struct batch *batch, struct lt_row_operand operand) {
+    float values[LT_LANES];
+    for (int64_t row = 0; row < LT_LANES; row++) {
+        values[row] = *row_of(batch, operand, lt_min(row, batch->count - 1));
+    }
+    return v_load(values);
+}
+
+LT_INLINE void put(const struct batch *batch, int k, vf value) {
+    float *to = row_of(batch, batch->run.dst, 0) + k * batch->run.put_stride;
+    if (batch->run.dst.pitch == 1) {
+        v_store_lanes(to, value, batch->count);
+        return;
+    }
+    float values[LT_LANES];
+    v_store(values, value);
+    for (int64_t row = 0; row < batch->count; row++) {
+        memcpy(to + row * batch->run.dst.pitch, &values[row], sizeof *to);
+    }
+}
+
+// From whole numbers up to 2^24, as the bits of integers.
+LT_INLINE vf as_indices(vf value) {
+    return v_select(v_less(value, v_set(0x1p23F)), v_from_bits(v_bits(value + 0x1p23F) & 0x7fffffU),
+                    v_from_bits(v_bits(value) - 0x4a800000U));
+}
+
+#define FOR_ROWS for (int64_t row = 0; row < batch.count; row++)
+#define AT(operand) v_load_lanes(row_of(&batch, batch.run.operand, row) + i, lanes)
+#define ELEMENT(e) (fetch_ahead(&batch, row, i), (e))
+
 // NOLINTBEGIN(bugprone-macro-parentheses): some arguments are names to declare
-#define FOLD(name, begin, end, neutral, combine, e)                                              \
-    vf name = v_set(neutral);                                                                    \
-    {                                                                                            \
-        vf parts[4] = {name, name, name, name};                                                  \
-        int64_t next = (begin);                                                                  \
-        for (; next + 4 * (int64_t)LT_LANES <= (end); next += 4 * (int64_t)LT_LANES) {           \
-            LT_UNROLL for (int64_t part = 0; part < 4; part++) {                                 \
-                const int64_t i = next + part * LT_LANES, lanes = LT_LANES;                      \
-                parts[part] = combine(parts[part], e);                                           \
-            }                                                                                    \
-        }                                                                                        \
-        FOR_VECTORS(next, end, name = combine(name, first_lanes(e, lanes, neutral)))             \
-        name = combine(combine(combine(parts[0], parts[1]), combine(parts[2], parts[3])), name); \
-    }
-#define ADD(a, b) ((a) + (b))
-
-#define ROW_FUNCTION(name) LT_INLINE void name(const struct row row)
-#define ROW_SUM(name, e)                                                     \
-    vf name = v_set(0);                                                      \
-    for (int64_t block = 0; block < row.length; block += BLOCK) {            \
-        FOLD(block_sum, block, lt_min(block + BLOCK, row.length), 0, ADD, e) \
-        name += block_sum;                                                   \
-    }                                                                        \
-    name = v_set(v_reduce_sum(name))
-#define ROW_MAX(name, e)                                   \
-    FOLD(name, 0, row.length, -LT_INFINITY, v_at_least, e) \
-    name = v_set(v_reduce_max(name))
+#define FOLD(name, maximum, neutral, e)                                                                           \
+    vf name##_rows[LT_LANES];                                                                                     \
+    FOR_ROWS {                                                                                                    \
+        vf folded = v_set(neutral);                                                                               \
+        for (int64_t next = 0; next < in_parts(&batch);) {                                                        \
+            vf parts[PARTS] = {v_set(neutral), v_set(neutral), v_set(neutral), v_set(neutral)};                   \
+            for (const int64_t end = lt_min(next + BLOCK, in_parts(&batch)); next < end; next += PARTS_WIDTH) {   \
+                LT_UNROLL for (int64_t part = 0; part < PARTS; part++) {                                          \
+                    const int64_t i = next + part * LT_LANES, lanes = LT_LANES;                                   \
+                    parts[part] = combined(maximum, parts[part], ELEMENT(e));                                     \
+                }                                                                                                 \
+            }                                                                                                     \
+            folded = combined(                                                                                    \
+                maximum, folded,                                                                                  \
+                combined(maximum, combined(maximum, parts[0], parts[1]), combined(maximum, parts[2], parts[3]))); \
+        }                                                                                                         \
+        FOR_VECTORS(in_parts(&batch), batch.run.length,                                                           \
+                    folded = combined(maximum, folded, first_lanes(ELEMENT(e), lanes, v_set(neutral))))           \
+        name##_rows[row] = folded;                                                                                \
+    }                                                                                                             \
+    batch.passes++;                                                                                               \
+    vf name = ((maximum) ? max_lanes : sum_lanes)(name##_rows, batch.count)
+#define ROW_FUNCTION(name) LT_INLINE void name(struct batch batch)
 // NOLINTEND(bugprone-macro-parentheses)
-#define ROW_STORE(e) FOR_VECTORS(0, row.length, ROW_KEEP(e))
-#define ROW_PUT(k, value) (row.dst[(k)*row.run->put_stride] = v_first(value))
-#define ROW_PUT_INDEX(value) memcpy(row.dst, &(int32_t){(int32_t)v_first(value)}, sizeof(int32_t))
-#define ROW_AT(k) load(row.src[k] + i, lanes)
+
+LT_INLINE int64_t in_parts(const struct batch *batch) {
+    return batch->run.length > 2 * PARTS_WIDTH ? batch->run.length & -PARTS_WIDTH : 0;
+}
+
+// The ends of the rows go last: a load would wait for a masked store that reaches into its row.
+#define STORE_ROWS(e)                                                                                           \
+    FOR_ROWS FOR_VECTORS(0, batch.run.length & -LT_LANES,                                                       \
+                         ROW_KEEP(ELEMENT(e))) for (int64_t row = 0, lanes = batch.run.length & (LT_LANES - 1); \
+                                                    lanes > 0 && row < batch.count; row++) {                    \
+        const int64_t i = batch.run.length - lanes;                                                             \
+        ROW_KEEP(ELEMENT(e));                                                                                   \
+    }
+#define ROW_STORE(e)                           \
+    if (!batch.run.gains.data) {               \
+        STORE_ROWS(e)                          \
+    } else if (!batch.run.biases.data) {       \
+        STORE_ROWS((e)*AT(gains))              \
+    } else {                                   \
+        STORE_ROWS((e)*AT(gains) + AT(biases)) \
+    }
+#define ROW_SUM(name, e) FOLD(name, false, 0, e)
+#define ROW_MAX(name, e) FOLD(name, true, -LT_INFINITY, e)
+#define ROW_PUT(k, value) put(&batch, k, value)
+#define ROW_PUT_INDEX(value) ROW_PUT(0, as_indices(value))
+#define ROW_AT(k) AT(src[k])
+#define ROW_OF(value) v_pick(value, (vbits){0} + (uint32_t)row)
 #define ROW_INDEX (v_iota() + (float)i)
-#define ROW_KEEP(e) store(row.dst + i, e, lanes)
-#define ROW_KEPT(e) load(row.dst + i, lanes)
+#define ROW_KEEP(e) v_store_lanes(row_of(&batch, batch.run.dst, row) + i, e, lanes)
+#define ROW_KEPT(e) AT(dst)
 #define ROW_MAY_BRANCH
-#define ROW_HAS(k) (row.src[k] != NULL)
-#define ROW_FIRST(k) v_set(row.src[k][0])
-#define ROW_LENGTH v_set((float)row.length)
-#define ROW_POSITION(axis) v_set((float)(row.run->position[axis] + ((axis) == 1 ? row.index : 0)))
-#define ROW_CONSTANT(k) v_set(row.run->constants[k])
+#define ROW_HAS(k) (batch.run.src[k].data != NULL)
+#define ROW_FIRST(k) first_elements(&batch, batch.run.src[k])
+#define ROW_LENGTH v_set((float)batch.run.length)
+#define ROW_POSITION(axis) ((v_iota() + (float)batch.first) * (float)((axis) == 1) + (float)batch.run.position[axis])
+#define ROW_CONSTANT(k) v_set(batch.run.constants[k])
 
 #include "math/rows.h"
 
-LT_INLINE void apply(const struct lt_row_run *arguments, void (*function)(struct row)) {
-    const struct lt_row_run run = *arguments;
-    struct row row = {.length = run.length, .run = &run};
-    for (; row.index < run.count; row.index++) {
-        row.dst = run.dst.data + row.index * run.dst.pitch;
-        for (int i = 0; i < LT_ROW_SOURCES; i++) {
-            row.src[i] = run.src[i].data ? run.src[i].data + row.index * run.src[i].pitch : NULL;
-        }
-        function(row);
+LT_INLINE void run_batches(struct batch batch, void (*function)(struct batch)) {
+    const int64_t most = lt_clamp(BATCH_FLOATS / batch.run.length, 1, LT_LANES);
+    for (; batch.first < batch.run.count; batch.first += most) {
+        batch.count = lt_min(most, batch.run.count - batch.first);
+        function(batch);
+    }
+}
+
+// Tells the compiler which operands are absent, so that no loop asks.
+LT_INLINE void apply(const struct lt_row_run *run, enum lt_row_function code, void (*function)(struct batch)) {
+    struct batch batch = {.run = *run};
+    if (lt_row_takes_gains(code) || (code == LT_ROW_SOFTMAX && !run->src[1].data)) {
+        batch.run.src[1].data = NULL;
+        batch.run.gains.data = lt_row_takes_gains(code) ? run->gains.data : NULL;
+        run_batches(batch, function);
+    } else {
+        batch.run.gains.data = NULL;
+        run_batches(batch, function);
     }
 }
 
 #define DEFINE_ROW(NAME, name)                               \
     static void apply_##name(const struct lt_row_run *run) { \
-        apply(run, lt_row_##name);                           \
+        apply(run, LT_ROW_##NAME, lt_row_##name);            \
     }
 LT_ROW_FUNCTIONS(DEFINE_ROW)
 
-LT_INLINE vf sum_of_four(const float *from, int64_t pitch, int64_t lanes) {
-    return load(from, lanes) + load(from + pitch, lanes) +
-           (load(from + 2 * pitch, lanes) + load(from + 3 * pitch, lanes));
-}
-
-LT_INLINE void sum_band(vf *sums, float *dst, const float *src, int64_t pitch, int64_t rows, int64_t width,
-                        float scale) {
-    FOR_VECTORS(0, width, sums[i / LT_LANES] = load(src + i, lanes))
-    int64_t row = 1;
-    for (; row + 4 <= rows; row += 4) {
-        FOR_VECTORS(0, width, sums[i / LT_LANES] += sum_of_four(src + row * pitch + i, pitch, lanes))
-    }
-    for (; row < rows; row++) {
-        FOR_VECTORS(0, width, sums[i / LT_LANES] += load(src + row * pitch + i, lanes))
-    }
-    FOR_VECTORS(0, width, store(dst + i, sums[i / LT_LANES] * scale, lanes))
-}
-
-static void sum_columns(float *dst, const float *src, int64_t pitch, int64_t rows, int64_t width, float scale) {
-    if (width < LT_LANES) {
-        vf sum = v_set(0); // stays in a register
-        sum_band(&sum, dst, src, pitch, rows, width, scale);
-    } else {
-        vf sums[LT_MAX_SUMMED_COLUMNS / LT_LANES];
-        sum_band(sums, dst, src, pitch, rows, width, scale);
-    }
-}
-
-LT_INLINE void update_lanes(const struct lt_update *update, const float *values, int64_t i, int64_t lanes) {
-    vf direction = load(update->gradients + i, lanes);
-    if (update->moments[0]) {
-        float *first = update->moments[0] + i;
-        float *second = update->moments[1] + i;
-        const vf mean =
-            store(first, lt_moving_average(load(first, lanes), direction, v_set(values[LT_ADAMW_BETA1])), lanes);
-        const vf square =
-            store(second, lt_moving_average(load(second, lanes), direction * direction, v_set(values[LT_ADAMW_BETA2])),
-                  lanes);
-        direction = lt_adam_direction(mean * values[LT_ADAMW_GAIN1], square * values[LT_ADAMW_GAIN2],
-                                      v_set(values[LT_ADAMW_EPS]));
-    }
-    const vf decay = v_set(values[update->moments[0] ? LT_ADAMW_DECAY : LT_SGD_DECAY]);
-    store(update->weights + i, lt_descend(load(update->weights + i, lanes), direction, v_set(values[LT_RATE]), decay),
-          lanes);
-}
-
-static void run_update(const struct lt_update *arguments) {
-    const struct lt_update update = *arguments;
-    float values[LT_ADAMW_HYPERPARAMETERS] = {0};
-    memcpy(values, update.hyperparameters,
-           (update.moments[0] ? LT_ADAMW_HYPERPARAMETERS : LT_SGD_HYPERPARAMETERS) * sizeof *values);
-    FOR_VECTORS(0, update.count, update_lanes(&update, values, i, lanes))
-}
-
 #define LIST_ROW(NAME, name) apply_##name,
-const struct lt_row_kernels LT_FOR_ISA(lt_row_kernels) = {{LT_ROW_FUNCTIONS(LIST_ROW)}, sum_columns, run_update};
+const struct lt_row_kernels LT_FOR_ISA(lt_row_kernels) = {{LT_ROW_FUNCTIONS(LIST_ROW)}};

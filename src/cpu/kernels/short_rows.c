@@ -1,10 +1,12 @@
 // The functions of math/rows.h on transposed rows. Each lane has a row of its own, so nothing is summed across lanes.
 #include "cpu/kernels/rows.h"
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
+
+_Static_assert((LT_MAX_SHORT_ROW + 1) % LT_LANES == 0, "rows are moved in whole squares");
 
 struct rows {
-    vf dst[LT_MAX_SHORT_ROW];
-    vf src[LT_ROW_SOURCES][LT_MAX_SHORT_ROW];
+    vf dst[LT_MAX_SHORT_ROW + 1];
+    vf src[LT_ROW_SOURCES][LT_MAX_SHORT_ROW + 1];
     int64_t first;
     const struct lt_row_run *run;
 };
@@ -41,39 +43,57 @@ struct rows {
 
 #include "math/rows.h"
 
-// The lanes past the last row repeat it.
+// Up to LT_LANES elements of each row. The lanes past the last row repeat it.
+LT_INLINE void load_square(vf *to, const float *from, int64_t pitch, int64_t length, int64_t count) {
+    vf square[LT_LANES];
+    LT_UNROLL
+    for (int64_t row = 0; row < LT_LANES; row++) {
+        square[row] = v_load_n(from, length);
+        from = lt_advanced(from, row + 1 < count ? pitch * (int64_t)sizeof(float) : 0);
+    }
+    v_transpose(square);
+    LT_UNROLL
+    for (int k = 0; k < LT_LANES; k++) {
+        to[k] = square[k];
+    }
+}
+
+LT_INLINE void store_square(float *to, int64_t pitch, const vf *from, int64_t length, int64_t count) {
+    vf square[LT_LANES];
+    LT_UNROLL
+    for (int k = 0; k < LT_LANES; k++) {
+        square[k] = from[k];
+    }
+    v_transpose(square);
+    LT_UNROLL
+    for (int64_t row = 0; row < LT_LANES; row++) {
+        if (row < count) {
+            v_store_n(to, square[row], length);
+            to = lt_advanced(to, pitch * (int64_t)sizeof(float));
+        }
+    }
+}
+
 static void load_rows(vf *to, const float *from, int64_t pitch, int64_t length, int64_t count) {
     for (int64_t i = 0; i < length; i += LT_LANES) {
-        vf square[LT_LANES];
-        LT_UNROLL
-        for (int64_t row = 0; row < LT_LANES; row++) {
-            square[row] = v_load_n(from + lt_min(row, count - 1) * pitch + i, lt_min(length - i, LT_LANES));
-        }
-        v_transpose(square);
-        LT_UNROLL
-        for (int k = 0; k < LT_LANES; k++) {
-            to[i + k] = square[k];
+        if (count == LT_LANES) {
+            load_square(to + i, from + i, pitch, lt_min(length - i, LT_LANES), LT_LANES);
+        } else {
+            load_square(to + i, from + i, pitch, lt_min(length - i, LT_LANES), count);
         }
     }
 }
 
 static void store_rows(float *to, int64_t pitch, const vf *from, int64_t length, int64_t count) {
     if (length == 1 && pitch == 1) {
-        v_store_n(to, from[0], count);
+        v_store_lanes(to, from[0], count);
         return;
     }
     for (int64_t i = 0; i < length; i += LT_LANES) {
-        vf square[LT_LANES];
-        LT_UNROLL
-        for (int k = 0; k < LT_LANES; k++) {
-            square[k] = from[lt_min(i + k, length - 1)];
-        }
-        v_transpose(square);
-        LT_UNROLL
-        for (int64_t row = 0; row < LT_LANES; row++) {
-            if (row < count) {
-                v_store_n(to + row * pitch + i, square[row], lt_min(length - i, LT_LANES));
-            }
+        if (count == LT_LANES) {
+            store_square(to + i, pitch, from + i, lt_min(length - i, LT_LANES), LT_LANES);
+        } else {
+            store_square(to + i, pitch, from + i, lt_min(length - i, LT_LANES), count);
         }
     }
 }
@@ -83,6 +103,7 @@ static void apply(enum lt_row_function function, const struct lt_row_run *run) {
     static void (*const functions[])(struct rows *) = {LT_ROW_FUNCTIONS(LIST_ROW)};
     struct rows rows;
     rows.run = run;
+    memset(&rows.dst[run->dst.length], 0, (size_t)(-run->dst.length & (LT_LANES - 1)) * sizeof(vf));
     for (rows.first = 0; rows.first < run->count; rows.first += LT_LANES) {
         const int64_t count = lt_min(LT_LANES, run->count - rows.first);
         for (int i = 0; i < LT_ROW_SOURCES; i++) {

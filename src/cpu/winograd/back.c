@@ -6,8 +6,8 @@
 #include <math.h>
 
 #include "cpu/conv.h"
+#include "cpu/kernels/column_sum.h"
 #include "cpu/kernels/gemm.h"
-#include "cpu/kernels/rows.h"
 #include "cpu/kernels/winograd_back.h"
 #include "cpu/program.h"
 #include "cpu/winograd/stages.h"
@@ -167,9 +167,8 @@ static void store_channel(void *argument, int64_t task, int worker) {
     }
     float *taps = block.taps + channel * 9 * pitch;
     for (int64_t tap = 0; job->n_slices > 1 && tap < 9; tap++) {
-        LT_KERNELS(lt_row_kernels)
-            ->sum_columns(taps + tap * pitch, taps + tap * pitch, block_floats(job), job->n_slices, block.filters.count,
-                          1);
+        LT_KERNELS(lt_column_sum_kernels)
+            ->sum(taps + tap * pitch, taps + tap * pitch, block_floats(job), job->n_slices, block.filters.count, 1);
     }
     const struct lt_region region = {
         {0, 0, block.filters.first, block.channels.first + channel}, 0, 2, 9, block.filters.count};
