@@ -22,6 +22,15 @@ bool dataset_fail(struct dataset *dataset, const char *format, ...) {
     return false;
 }
 
+void dataset_note(struct dataset *dataset, const char *format, ...) {
+    char note[sizeof dataset->error];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    texts_add(&dataset->notes, note);
+}
+
 bool check_size(size_t rows, size_t columns, struct dataset *dataset) {
     return (columns <= MAX_COLUMNS && rows <= MAX_VALUES / (columns ? columns : 1)) ||
            dataset_fail(dataset, "the data is over the limit of %d columns and %u values", MAX_COLUMNS, MAX_VALUES);

@@ -46,6 +46,7 @@ struct columns {
 
 // Keeps the first message, and returns false.
 __attribute__((format(printf, 2, 3))) bool dataset_fail(struct dataset *dataset, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void dataset_note(struct dataset *dataset, const char *format, ...);
 bool check_size(size_t rows, size_t columns, struct dataset *dataset);
 // Returns the number of bytes, which is below `size` only at the end, or -1 after dataset_fail.
 long read_bytes(gzFile stream, void *buffer, size_t size, struct dataset *dataset);

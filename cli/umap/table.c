@@ -26,7 +26,7 @@ struct table {
     struct dataset *dataset;
     struct sighting marks[MARK_COMMA_OR_GROUP + 1];
     size_t least_cells; // of a row
-    bool named_total;   // the latest row
+    bool named_summary; // the latest row
     char *buffer;
     size_t size, capacity;
 };
@@ -60,7 +60,7 @@ static bool take_value(struct table *table, const char *text, size_t line, size_
 }
 
 static bool take_cell(struct table *table, const char *text, size_t line, size_t column, float **value) {
-    static const char *const totals[] = {"total", "totals", "grand total", "sum", "all", NULL};
+    static const char *const summaries[] = {"total", "totals", "grand total", "sum", "all", "mean", "average", NULL};
     const enum column_role role = table->format.columns.roles[column];
     if (role == COLUMN_VALUES) {
         return take_value(table, text, line, column, (*value)++);
@@ -68,7 +68,7 @@ static bool take_cell(struct table *table, const char *text, size_t line, size_t
     if (role == COLUMN_LABELS || role == COLUMN_ROW_NAMES) {
         texts_add(role == COLUMN_LABELS ? &table->dataset->labels : &table->dataset->row_names, text);
     }
-    table->named_total = table->named_total || is_one_of(text, totals);
+    table->named_summary = table->named_summary || is_one_of(text, summaries);
     return role != COLUMN_BLANK || !*text ||
            fail_cell(table, line, column, text, "stands in a column that is empty above");
 }
@@ -94,7 +94,7 @@ static bool take_record(const struct texts *cells, size_t line, void *data) {
     const size_t filled = dataset->rows * dataset->columns;
     dataset->values = grow_array(dataset->values, &dataset->capacity, filled + dataset->columns + 1, sizeof(float));
     float *value = dataset->values + filled;
-    table->named_total = false;
+    table->named_summary = false;
     for (size_t column = 0; column < count; column++) {
         if (!take_cell(table, texts_at(cells, column), line, column, &value)) {
             return false;
@@ -107,24 +107,28 @@ static bool take_record(const struct texts *cells, size_t line, void *data) {
     return true;
 }
 
-// A spreadsheet's last row of sums is no observation.
-static void drop_totals(struct dataset *dataset) {
+// A spreadsheet's last row of sums or means is no observation.
+static void drop_summary(struct dataset *dataset) {
     const size_t last = (dataset->rows - 1) * dataset->columns;
-    for (size_t column = 0; column < dataset->columns; column++) {
+    bool totals = true;
+    bool means = true;
+    for (size_t column = 0; column < dataset->columns && (totals || means); column++) {
         double sum = 0;
         double size = 0;
         for (size_t at = column; at < last; at += dataset->columns) {
             sum += dataset->values[at];
             size += fabsf(dataset->values[at]);
         }
-        if (fabs(dataset->values[last + column] - sum) > TOTAL_TOLERANCE * size) {
-            return;
-        }
+        const double value = dataset->values[last + column];
+        totals &= fabs(value - sum) <= TOTAL_TOLERANCE * size;
+        means &= fabs(value * (double)(dataset->rows - 1) - sum) <= TOTAL_TOLERANCE * size;
     }
-    dataset->rows--;
-    dataset->row_names.count -= dataset->row_names.count > 0;
-    dataset->labels.count -= dataset->labels.count > 0;
-    texts_add(&dataset->notes, "the last row holds totals and is left out");
+    if (totals || means) {
+        dataset->rows--;
+        dataset->row_names.count -= dataset->row_names.count > 0;
+        dataset->labels.count -= dataset->labels.count > 0;
+        dataset_note(dataset, "the last row holds %s and is left out", totals ? "totals" : "means");
+    }
 }
 
 // A comma is decimal when no number has a point and some comma cannot separate thousands.
@@ -213,8 +217,8 @@ bool read_table(gzFile stream, const struct read_options *options, struct datase
         count >= 0 &&
         infer_table_format(table.buffer, table.size, count < (long)CHUNK_BYTES, options, &table.format, dataset) &&
         read_records(stream, &table) && check_marks(&table);
-    if (ok && table.named_total && dataset->rows > 2) {
-        drop_totals(dataset);
+    if (ok && table.named_summary && dataset->rows > 2) {
+        drop_summary(dataset);
     }
     free(table.buffer);
     columns_free(&table.format.columns);

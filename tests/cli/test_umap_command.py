@@ -86,10 +86,33 @@ class Umap(unittest.TestCase):
             "savetxt": table("{a}e+00 {b}e+00  {c}e+00", "# x y z"),
             "spreadsheet": b"\xef\xbb\xbfMy cells,,,\r\n,,,\r\n" + table("{n},{a},{b},{c}", "Cell,X,Y,Z", "\r\n"),
             "empty rows": table("{a}\t{b}\t{c}\t", end="\n\n"),
+            "years": table("{n},{a},{b},{c}", "country,2019,2020,2021"),
+            "wavelengths": table("{a},{b},{c}", "400.5,410.5,420.5"),
+            "columns numbered from 1": table("{a},{b},{c},{t}", "1,2,3,class"),
+            "write.csv after read.csv": table('"{i}",{i},{a},{b},{c}', '"","X","x","y","z"'),
+            "an id after a name": table("{t},10{i},{a},{b},{c}", "type,id,x,y,z"),
+            "other separators in names": table("gi|7{i}|x;3;y,{a},{b},{c}", "gene,x,y,z"),
+            "semicolons and commas in names": table("1,2,3,4,5,x{i};{a};{b};{c}", "set;x;y;z", mark=","),
+            "numbers in titles": b"Survey,2024,,\nRuns,40\n" + table("{n},{a},{b},{c}", "cell,x,y,z"),
+            "means": named + ("Mean,{},{},{},\n".format(*VALUES.mean(0).round(2))).encode(),
             "totals": named + ("Total,{},{},{},\n".format(*VALUES.sum(0))).encode(),
         }.items():
             with self.subTest(name):
                 np.testing.assert_array_equal(self.embed(content), expected)
+
+    def test_what_is_left_out_is_told(self):
+        for content, note in (
+            (table("{n},{a},{b},{c}", "cell,x,y,z\nfirst,,,"), "left out 1 line of titles or units, up to line 2"),
+            (table("{n},{a},{b},{c}", "A title\n\nand more\ncell,x,y,z"), "2 lines of titles or units, up to line 3"),
+            (table("{a},{b},{c}", "1,2,3"), "line 1 are taken for a header"),
+            (table("{n},{i},{a},{b}", "cell,No.,x,y"), "No. numbers the rows"),
+        ):
+            self.assertIn(note, self.run_on(content).stderr)
+
+    def test_numbers_that_only_look_like_titles_are_data(self):
+        for content, size in ((b"1,2,3\n5,3,4\n7,7,1\n", [3, 3]), (table("{i},{a},{b}", "x,y,z"), [40, 3])):
+            report = json.loads(self.run_on(content, "--json").stdout)
+            self.assertEqual([report["rows"], report["columns"]], size)
 
     def test_columns_are_found_by_name_or_number(self):
         expected = self.embed(table("{n},{a},{b},{c},{t}", "cell,x,y,z,type"), "--labels type", "out.csv")
@@ -135,6 +158,9 @@ class Umap(unittest.TestCase):
             (named + b'"last,1,2,3\n', "line 42 has a quote that is never closed"),
             (b",1.5,2\n" + table("{a},{b},{c}"), "line 1 (row 1), column 1"),
             (b"0,1,2\n5,3,4\n7,7,1\n", "give --header"),
+            (b"1,2,3,4,5\n5,3,4,1,1\n7,7,1,9,9\n", "give --header"),
+            (table("{n},{a},{b},{c}", "cell,x,y,z\nfirst,ND,ND,2"), 'line 2 (row 1), column 2 (x): "ND"'),
+            (b"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 5\n2 2 7\n", "Matrix Market"),
             (named.decode().encode("utf-16"), "not UTF-8"),
             (gzip.compress(named)[:-9], "cut short"),
             (gzip.compress(b"1,2\n" * 300000)[:-9], "cut short"),
