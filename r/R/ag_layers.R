@@ -81,6 +81,7 @@ ag_batch_norm <- function(num_features, eps = 1e-5, momentum = 0.1) {
   self <- new_layer("ag_batch_norm", sprintf("batch_norm(%d)", n), c("gamma", "beta"), num_features = n,
                     eps = as_number(eps, 0), momentum = as_number(momentum, 0, 1), gamma = column_param(1, n),
                     beta = column_param(0, n), running_mean = matrix(0, n), running_var = matrix(1, n))
+  self$gamma$normalizer <- self # how ag_save_model finds the running statistics, wherever a model keeps this layer
   self$forward <- function(x) normalize_features(self, if (is_tensor(x)) x else ag_tensor(x, self$gamma$device))
   self
 }

@@ -10,20 +10,41 @@ buffer_places <- function(layer) {
   }
 }
 
-model_buffers <- function(model) named_by_layer(part_of(model, "layers") %||% list(model), buffer_places)
+# A model may list its parameters without names, under the same name twice, or in nested lists.
+with_distinct_names <- function(items) {
+  given <- names(items) %||% character(length(items))
+  stats::setNames(items, make.unique(replace(given, !nzchar(given), which(!nzchar(given)))))
+}
+
+model_params <- function(model) with_distinct_names(unlist(layer_params(model)) %||% list())
+
+# Those of the layers in sequence, under ggmlR's names, and then those that only a parameter leads to.
+model_buffers <- function(model, params) {
+  places <- named_by_layer(part_of(model, "layers") %||% list(model), buffer_places)
+  for (name in names(params)) {
+    layer <- params[[name]]$normalizer
+    if (!is.null(layer) && !any(vapply(places, function(place) identical(place$layer, layer), NA))) {
+      found <- buffer_places(layer)
+      places[paste(name, names(found), sep = "_")] <- found
+    }
+  }
+  places
+}
 
 require_model <- function(model, subject) {
-  if (is.function(model) || !is_layer(model)) refuse("%s an ag_sequential or a layer", subject)
+  if (is.function(model) || !is_layer(model) || is.null(part_of(model, "parameters") %||% part_of(model, "params"))) {
+    refuse("%s an ag_sequential, or a layer with forward() and parameters()", subject)
+  }
 }
 
 ag_save_model <- function(model, path, model_fn = NULL) {
   require_model(model, "`model` must be")
   if (!is.null(model_fn) && !is.function(model_fn)) refuse("`model_fn` must be a function or NULL")
-  params <- layer_params(model)
+  params <- model_params(model)
   state <- list(format = saved_format, version = 1L, parameters = lapply(params, as.array),
                 param_dtypes = vapply(params, function(param) param$dtype, ""),
-                buffers = lapply(model_buffers(model), function(place) place$layer[[place$name]]), model_fn = model_fn,
-                R_version = getRversion(), created = Sys.time())
+                buffers = lapply(model_buffers(model, params), function(place) place$layer[[place$name]]),
+                model_fn = model_fn, R_version = getRversion(), created = Sys.time())
   # A write that fails must not cost the earlier file.
   draft <- tempfile("model", dirname(path))
   on.exit(unlink(draft))
@@ -54,18 +75,22 @@ ag_load_model <- function(path, model_fn = NULL, device = NULL) {
   model <- model_fn()
   require_model(model, "`model_fn` must return")
 
-  params <- layer_params(model)
-  buffers <- model_buffers(model)
-  require_same_names(c(names(params), names(buffers)), c(names(state$parameters), names(state$buffers)))
-  for (name in names(params)) {
-    saved <- state$parameters[[name]]
-    if (!identical(dim(saved), dim(params[[name]]))) {
-      refuse("shape mismatch for '%s': %s in the model, %s in the file", name,
-             paste(dim(params[[name]]), collapse = "x"), paste(dim(saved), collapse = "x"))
+  params <- model_params(model)
+  buffers <- model_buffers(model, params)
+  arrays <- with_distinct_names(state$parameters)
+  require_same_names(c(names(params), intersect(names(buffers), names(state$buffers))),
+                     c(names(arrays), names(state$buffers)))
+  for (i in seq_along(arrays)) {
+    param <- params[[names(arrays)[[i]]]]
+    if (!identical(dim(arrays[[i]]), dim(param))) {
+      refuse("shape mismatch for '%s': %s in the model, %s in the file", names(arrays)[[i]],
+             paste(dim(param), collapse = "x"), paste(dim(arrays[[i]]), collapse = "x"))
     }
-    list2env(list(data = saved, dtype = state$param_dtypes[[name]]), params[[name]])
+    list2env(list(data = arrays[[i]], dtype = state$param_dtypes[[i]]), param)
   }
-  for (name in names(buffers)) assign(buffers[[name]]$name, state$buffers[[name]], envir = buffers[[name]]$layer)
+  for (name in names(state$buffers)) assign(buffers[[name]]$name, state$buffers[[name]], envir = buffers[[name]]$layer)
+  absent <- setdiff(names(buffers), names(state$buffers))
+  if (length(absent) > 0L) warning("the file lacks the running statistics ", toString(absent), call. = FALSE)
   ag_eval(model)
   model
 }

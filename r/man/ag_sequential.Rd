@@ -19,7 +19,8 @@ ag_load_model(path, model_fn = NULL, device = NULL)
 }
 \arguments{
   \item{...}{Layers or functions of a tensor, or one list of them.}
-  \item{model}{A model or a layer.}
+  \item{model}{A model or a layer. One of your own is a list or environment with \code{forward(x)} and, to be saved,
+    \code{parameters()}.}
   \item{path}{A file.}
   \item{model_fn}{A function without arguments that builds the model. Either function may be given it.}
   \item{device}{Where to build the model, or \code{NULL} for \code{\link{ag_device}()}.}

@@ -155,3 +155,23 @@ test_that("ag_save_model keeps parameters and running statistics", {
   expect_error(ag_load_model(path), "model_fn")
   expect_error(ag_load_model(path, function() ag_sequential(ag_linear(1, 1))), "mismatch")
 })
+
+test_that("a model of the user's own is saved whole, however it lists its parameters", {
+  x <- random(2, 5)
+  for (listed in list(c, list, function(...) unname(c(...)))) {
+    build <- function() {
+      first <- ag_linear(2, 2)
+      second <- ag_linear(2, 2)
+      norm <- ag_batch_norm(2)
+      list(forward = function(x) second$forward(norm$forward(first$forward(x))), done = function() ag_eval(norm),
+           parameters = function() listed(first$params(), norm$parameters(), second$params()))
+    }
+    model <- build()
+    model$forward(x)
+    loaded <- ag_load_model(ag_save_model(model, tempfile()), build)
+    model$done()
+    loaded$done()
+    expect_identical(as.matrix(loaded$forward(x)), as.matrix(model$forward(x)))
+  }
+  expect_error(ag_save_model(list(forward = identity), tempfile()), "parameters()", fixed = TRUE)
+})
