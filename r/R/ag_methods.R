@@ -1,6 +1,8 @@
 # R's own generics on tensors.
 
 dim.ag_tensor <- function(x) shape_of(x)
+dimnames.ag_tensor <- function(x) dimnames(x$data)
+is.na.ag_tensor <- function(x) is.na(as.array(x))
 as.array.ag_tensor <- function(x, ...) array(x$data, dim(x), dimnames(x$data))
 as.matrix.ag_tensor <- function(x, ...) as.matrix(as.array(x))
 as.double.ag_tensor <- function(x, ...) as.double(x$data)
@@ -23,14 +25,31 @@ aperm.ag_tensor <- function(a, perm = rev(seq_along(dim(a))), ...) {
   if (nargs() - (!missing(drop)) != 3L || length(dim(x)) != 2L || drop) {
     refuse("a tensor is indexed as a matrix, x[i, j], and stays one; as.array(x) allows any index")
   }
-  picked <- function(tensor, index) {
-    pick_columns(tensor, as_indices(seq_len(ncol(tensor))[index] - 1L, ncol(tensor), "the subscript"))
+  positions <- function(index, axis) {
+    found <- stats::setNames(seq_len(dim(x)[[axis]]), dimnames(x)[[axis]])[index]
+    if (anyNA(found)) refuse("subscript out of bounds, for a tensor of %d x %d", nrow(x), ncol(x))
+    found - 1L
   }
-  if (!missing(j)) x <- picked(x, j)
-  if (missing(i)) x else t(picked(t(x), i))
+  columns <- if (missing(j)) x else pick_columns(x, positions(j, 2L))
+  if (missing(i)) columns else t(pick_columns(t(columns), positions(i, 1L)))
 }
 
 undefined_for_tensors <- function(name) refuse("`%s` is not defined for tensors; use as.matrix() first", name)
+cbind.ag_tensor <- function(...) undefined_for_tensors("cbind")
+rbind.ag_tensor <- function(...) undefined_for_tensors("rbind")
+`[<-.ag_tensor` <- function(x, ..., value) refuse("a tensor takes no assignment to elements; assign to x$data")
+
+# exp(exponent * log(base)) holds for positive bases. The others that have a power get 1 or their size in their place.
+tensor_power <- function(base, exponent) {
+  if (!is_tensor(base) && isTRUE(all(base > 0))) return(exp(exponent * log(base)))
+  stretched <- function(x, other) as.array(ag_mul(x, array(1, shape_of(other))))
+  bases <- stretched(base, exponent)
+  exponents <- stretched(exponent, base)
+  zero <- !is.na(bases + exponents) & bases == 0
+  flipped <- is.finite(exponents) & !is.na(bases) & bases < 0 & exponents == round(exponents)
+  sizes <- ag_add(ag_mul(base, 1 - 2 * flipped), zero)
+  exp(exponent * log(sizes)) * ifelse(zero | flipped, sign(bases)^exponents, 1)
+}
 
 Ops.ag_tensor <- function(e1, e2) {
   operator <- .Generic # nolint: object_usage_linter.
@@ -41,7 +60,7 @@ Ops.ag_tensor <- function(e1, e2) {
     "-" = ag_sub(e1, e2),
     "*" = ag_mul(e1, e2),
     "/" = ag_div(e1, e2),
-    "^" = if (is_tensor(e2) || length(e2) != 1L) exp(e2 * log(e1)) else ag_pow(e1, e2),
+    "^" = if (is_tensor(e2) || length(e2) != 1L) tensor_power(e1, e2) else ag_pow(e1, e2),
     "==" = , "!=" = , "<" = , "<=" = , ">" = , ">=" = get(operator)(values(e1), values(e2)),
     undefined_for_tensors(operator)
   )

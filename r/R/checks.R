@@ -46,6 +46,9 @@ as_numeric_matrix <- function(x, name = deparse(substitute(x))) {
 }
 
 coerced_matrix <- function(x, name) {
+  if (any(vapply(if (is.data.frame(x)) x else list(x), inherits, NA, "integer64"))) {
+    refuse("`%s` holds numbers of class integer64: convert them with as.numeric()", name)
+  }
   if (is.data.frame(x)) {
     other <- names(x)[!vapply(x, is_numbers, NA)]
     if (length(other) > 0L) refuse("column `%s` of `%s` is not numeric", other[[1L]], name)

@@ -27,6 +27,7 @@ product <- function(A, B, transposed, device, prec) {
 }
 
 ggml_matmul <- function(A, B, device = "auto", prec = "f32") {
+  if (is.null(dim(A)) && length(A) == NROW(B)) A <- t(as_numeric_matrix(A))
   product(A, B %||% refuse("`B` must be a matrix, not NULL"), c(FALSE, FALSE), device, prec)
 }
 
@@ -51,9 +52,7 @@ setMethod("show", "ggml_matrix", function(object) {
 
 setMethod("%*%", c("ggml_matrix", "ggml_matrix"), function(x, y) ggml_matmul(x, y, x@device, x@prec))
 setMethod("%*%", c("ggml_matrix", "ANY"), function(x, y) ggml_matmul(x, y, x@device, x@prec))
-setMethod("%*%", c("ANY", "ggml_matrix"), function(x, y) {
-  ggml_matmul(if (is.null(dim(x)) && length(x) == nrow(y)) t(x) else x, y, y@device, y@prec)
-})
+setMethod("%*%", c("ANY", "ggml_matrix"), function(x, y) ggml_matmul(x, y, y@device, y@prec))
 
 # These two are generic by themselves from R 4.4 on.
 if (!is.primitive(crossprod)) {

@@ -10,13 +10,14 @@ as_observations <- function(x, name = deparse(substitute(x))) {
 # Puts the columns of new data in the order of the old, by name where both have names.
 with_columns_of <- function(new, old, name = deparse(substitute(new))) {
   force(name)
+  if (is.null(dim(new)) && ncol(old) > 1L) new <- t(as_numeric_matrix(new, name))
   wanted <- colnames(old)
   if (!is.null(wanted) && !is.null(colnames(new)) && !anyDuplicated(wanted)) {
     absent <- setdiff(wanted, colnames(new))
     if (length(absent) > 0L) refuse("`%s` lacks the column `%s`", name, absent[[1L]])
     new <- new[, wanted, drop = FALSE]
   }
-  new <- as_observations(if (is.null(dim(new)) && ncol(old) > 1L) t(new) else new, name)
+  new <- as_observations(new, name)
   if (ncol(new) != ncol(old)) refuse("`%s` has %d columns, but must have %d", name, ncol(new), ncol(old))
   new
 }

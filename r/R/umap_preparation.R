@@ -9,14 +9,29 @@ fit_scaling <- function(X, scale) {
     colrange = list(center = apply(X, 2L, min), scale = apply(X, 2L, function(column) diff(range(column)))),
     list(center = colMeans(X), scale = apply(X, 2L, stats::sd))
   )
-  scaling$scale[scaling$scale == 0] <- 1
+  scaling$scale[scaling$scale %in% c(0, NA)] <- 1
   scaling
+}
+
+# eigen() takes cubic time, so wider data is first reduced to the span of its leading directions.
+most_exact_columns <- 1000L
+
+# Subspace iteration. Its start is a hash, which leaves R's generator alone.
+leading_span <- function(X, count, device) {
+  X <- .Call(C_ag_value, X, device, "X") # converted once for all the products
+  width <- min(ncol(X), count + max(count %/% 2L, 20L))
+  span <- matrix((1e4 * sin(seq_len(ncol(X) * width))) %% 1 - 0.5, ncol(X))
+  for (step in 1:10) span <- qr.Q(qr(ggml_crossprod(X, ggml_matmul(X, span, device), device), LAPACK = TRUE))
+  span
 }
 
 fit_components <- function(X, count, center, device) {
   fitted <- list(center = if (center) colMeans(X))
-  directions <- eigen(ggml_crossprod(transformed(X, fitted, device), device = device), symmetric = TRUE)$vectors
-  c(fitted, list(rotation = directions[, seq_len(count), drop = FALSE]))
+  X <- transformed(X, fitted, device)
+  span <- if (ncol(X) > most_exact_columns) leading_span(X, count, device)
+  products <- ggml_crossprod(transformed(X, list(rotation = span), device), device = device)
+  directions <- eigen(products, symmetric = TRUE)$vectors[, seq_len(count), drop = FALSE]
+  c(fitted, list(rotation = if (is.null(span)) directions else ggml_matmul(span, directions, device)))
 }
 
 transformed <- function(X, fitted, device) {

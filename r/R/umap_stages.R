@@ -9,7 +9,7 @@ fuzzy_graph <- function(neighbors, verbose, ...) {
   if (!identical(dim(idx), dim(dist))) refuse("`idx` and `dist` must have the same dimensions")
   edges <- run_stage("umap_graph", verbose, idx = as_vertices(t(idx), nrow(idx), "idx"), dist = dist,
                      n_neighbors = ncol(idx), ...)
-  structure(as.data.frame(edges), labels = rownames(idx))
+  structure(as.data.frame(edges), n_vertices = nrow(idx), labels = rownames(idx))
 }
 
 # From indices that count from 1 to integers that count from 0.
@@ -46,7 +46,7 @@ lathe_umap_layout <- function(graph, init = "spectral", a = NULL, b = NULL, n_ep
   check_layout(a, b, n_epochs)
   start <- if (!is.character(init)) as_observations(init)
   is_random <- is.null(start) && as_choice(init, c("spectral", "random")) == "random"
-  count <- nrow(start) %||% max(graph$from, graph$to, 1, na.rm = TRUE)
+  count <- nrow(start) %||% max(graph$from, graph$to, attr(graph, "n_vertices"), 1, na.rm = TRUE)
   embedding <- run_stage(
     "umap_layout", verbose, from = as_vertices(graph$from, count, "from"), to = as_vertices(graph$to, count, "to"),
     weight = as_observations(graph$weight, "weight"), n_vertices = count, start = start, init = as.integer(is_random),

@@ -26,7 +26,8 @@ ag_to_device(tensor, device)
 \details{
 Tensors take \code{+ - * / ^}, \code{\%*\%}, \code{t}, \code{aperm}, \code{x[i, j]}, \code{sum}, \code{mean}, \code{abs},
 \code{sqrt}, \code{exp}, \code{expm1}, \code{log}, \code{sin}, \code{cos} and \code{tanh}, all with gradients.
-Comparisons, \code{dim}, \code{length}, \code{as.matrix}, \code{as.array} and \code{as.numeric} give plain R values.
+Comparisons, \code{dim}, \code{dimnames}, \code{length}, \code{is.na},
+\code{as.matrix}, \code{as.array} and \code{as.numeric} give plain R values.
 Before R 4.3 the package masks \code{\%*\%} to make this possible.
 
 Tensors, and the models and optimizers that hold them, survive \code{\link{saveRDS}}. \code{ag_to_device} gives a

@@ -35,7 +35,8 @@ lathe_umap(X, n_neighbors = 15, n_components = 2, metric = "euclidean", n_epochs
   \item{local_connectivity}{How many neighbours count as fully connected.}
   \item{nn_method}{\code{NULL} to choose by size, \code{"exact"} (or \code{"fnn"}), \code{"approximate"} (or
     \code{"annoy"}), or neighbours as \code{\link{lathe_knn}} gives them.}
-  \item{pca, pca_center}{The number of principal components to reduce \code{X} to, and whether to centre it first.}
+  \item{pca, pca_center}{The number of principal components to reduce \code{X} to, and whether to centre it first.
+    Above 1000 columns they are approximated, by subspace iteration.}
   \item{ret_model, ret_nn}{Whether to give a list, and whether it has the neighbours.}
   \item{n_threads, n_sgd_threads}{All stages use the larger of the two. \code{NULL} for
     \code{\link{ggml_get_n_threads}()}.}

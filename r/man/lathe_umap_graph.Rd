@@ -25,7 +25,7 @@ lathe_umap_layout(graph, init = "spectral", a = NULL, b = NULL, n_epochs = NULL,
 }
 \value{
 \code{lathe_umap_graph} gives a data frame of \code{from}, \code{to} and \code{weight}, with each edge in both
-directions. \code{lathe_umap_layout} gives a matrix.
+directions. Its attribute \code{n_vertices} keeps the rows that have no edge. \code{lathe_umap_layout} gives a matrix.
 }
 \examples{
 graph <- lathe_umap_graph(iris[1:4], 15)

@@ -226,7 +226,7 @@ SEXP ag_backward(SEXP loss) {
         Rf_error("`loss` has no gradient: compute it from an ag_param() inside the latest with_grad_tape()");
     }
     SEXP found = PROTECT(run_backward(entry));
-    SEXP by_id = PROTECT(R_NewEnv(R_EmptyEnv, FALSE, 0));
+    SEXP by_id = PROTECT(R_NewEnv(R_EmptyEnv, TRUE, LENGTH(VECTOR_ELT(found, 0))));
     for (int i = 0; i < LENGTH(VECTOR_ELT(found, 0)); i++) {
         SEXP owner = VECTOR_ELT(VECTOR_ELT(found, 0), i), gradient = VECTOR_ELT(VECTOR_ELT(found, 1), i);
         // A parameter that changed while the tape ran is on it more than once.

@@ -14,6 +14,9 @@
 // Loops of a fixed length become vector instructions even at R's default level of optimisation.
 #define LANES 16
 #define HUGE_PAGE ((uintptr_t)2 << 20)
+#define SMALL_PAGE 4096
+// Past this many elements, fresh pages are many either way, and all threads should share their faults.
+#define MOST_TOUCHED ((int64_t)1 << 23)
 #define EXPONENT 0x7f800000
 
 struct conversion {
@@ -190,10 +193,18 @@ SEXP new_reals(int64_t count) {
     if (end > first) {
         lt_os_prefer_huge_pages((void *)first, end - first);
     }
+    // The thread that freed the last result gets its pages back. A worker's may be cold, or not yet backed by the host.
+    volatile double *values = REAL(vector);
+    for (int64_t i = 0; i < lt_min(count, MOST_TOUCHED); i += SMALL_PAGE / sizeof *values) {
+        values[i] = 0;
+    }
     return vector;
 }
 
 void require_numbers(SEXP value, const char *name) {
+    if (Rf_inherits(value, "integer64")) { // whose bits lie in doubles
+        Rf_error("`%s` is of class integer64: convert it with as.numeric()", name);
+    }
     if (!Rf_isReal(value) && !Rf_isInteger(value) && !Rf_isLogical(value)) {
         Rf_error("`%s` must be numeric, not %s", name, Rf_isFactor(value) ? "a factor" : Rf_type2char(TYPEOF(value)));
     }

@@ -169,3 +169,22 @@ test_that("tensors print and convert", {
   expect_identical(as.matrix(x), matrix(c(1, 2), 1, dimnames = list("r", c("a", "b"))))
   expect_identical(c(x > 1), c(FALSE, TRUE))
 })
+
+test_on_devices("powers of any base are R's", function(device) {
+  bases <- matrix(c(-2, -2, 0, 0, 0, 3, -2))
+  exponents <- c(2, 3, 2, 0, -1, 0.5, 0.5)
+  expect_equal(as.matrix(ag_tensor(bases)^exponents), bases^exponents, tolerance = 1e-5)
+  expect_equal(as.matrix(bases^ag_tensor(exponents)), bases^exponents, tolerance = 1e-5)
+  expect_matches(function(x) x^c(2, 3), function(x) x^c(2, 3), matrix(c(-1.5, -0.5, 2, 1), 2))
+})
+
+test_that("tensors are indexed by name, and refuse what R would turn into nonsense", {
+  m <- matrix(1:6, 2, dimnames = list(c("a", "b"), c("x", "y", "z")))
+  x <- ag_tensor(m)
+  expect_identical(as.numeric(x["b", c("z", "x")]), c(6, 2))
+  expect_identical(is.na(x), is.na(m))
+  expect_error(x[, 4], "out of bounds")
+  expect_error(cbind(x, x), "not defined for tensors")
+  expect_error(x[1, 1] <- 0, "x$data", fixed = TRUE)
+  expect_error(ag_tensor(structure(5e-324, class = "integer64")), "integer64")
+})

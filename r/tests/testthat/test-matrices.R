@@ -9,6 +9,7 @@ test_on_devices("products match R's, with names", function(device) {
   wrapped <- as_gpu_matrix(A, device)
   expect_identical(wrapped %*% B, product)
   expect_close(seq_len(70) %*% wrapped, seq_len(70) %*% A)
+  expect_close(ggml_matmul(1:3, 4:6, device), matrix(32))
   expect_close(crossprod(wrapped), crossprod(A))
   expect_identical(ggml_matmul(matrix(0, 2, 0), matrix(0, 0, 3), device), matrix(0, 2, 3))
   A[2, 3] <- NA
@@ -31,6 +32,7 @@ test_on_devices("neighbours are the nearest rows", function(device) {
   expect_identical(found$idx, t(apply(distances, 1, order))[, 1:5])
   expect_close(found$dist, t(apply(distances, 1, sort))[, 1:5])
   expect_identical(lathe_knn(X, 5, X[7:8, 4:1], device = device)$idx, found$idx[7:8, ])
+  expect_identical(c(lathe_knn(X, 5, unlist(X[7, 4:1]), device = device)$idx), unname(found$idx[7, ]))
 })
 
 test_that("bad input is an error that names the cause", {
@@ -39,6 +41,7 @@ test_that("bad input is an error that names the cause", {
     expect_error(f(X), "missing value.*row 5, column 2")
     expect_error(f(data.frame(a = 1:30, name = "x")), "column `name`")
   }
+  expect_error(lathe_dist(list2DF(list(a = structure(c(5e-324, 0), class = "integer64"), b = 1:2))), "integer64")
   expect_error(lathe_dist(diag(3) * 1e-50), "too small")
   expect_error(lathe_umap(matrix(0, 0, 2)), "0 rows")
   expect_error(lathe_knn(diag(3), 4), "only 3 rows")

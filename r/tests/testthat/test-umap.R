@@ -56,6 +56,19 @@ test_that("uwot's options work, in predictions too", {
   expect_identical(dim(model$nn$euclidean$idx), c(120L, 15L))
 })
 
+test_that("wide data gets its principal components", {
+  wide <- clusters %*% random(5, 1200) + random(120, 1200)
+  state <- .Random.seed
+  scores <- attr(lathe_umap(wide, pca = 4, n_epochs = 0, seed = 1), "model")$X
+  expect_identical(.Random.seed, state)
+  expect_close(abs(scores), abs(stats::prcomp(wide, rank. = 4)$x), 1e-3)
+})
+
+test_that("a last row without edges keeps its place", {
+  graph <- lathe_umap_graph(rbind(clusters, far = 100), set_op_mix_ratio = 0)
+  expect_identical(rownames(lathe_umap_layout(graph, n_epochs = 5))[[121]], "far")
+})
+
 test_that("mistakes are named", {
   embedding <- lathe_umap(clusters, n_epochs = 1)
   expect_error(predict(embedding, clusters[, -2]), "lacks the column `b`")
