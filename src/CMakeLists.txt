@@ -1,10 +1,17 @@
 find_package(Threads REQUIRED)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flags.mk)
+file(STRINGS flags.mk settings REGEX "^[a-z0-9_]+ := ")
+foreach(setting IN LISTS settings)
+  string(REPLACE " " ";" words "${setting}")
+  list(POP_FRONT words name operator)
+  set(${name} ${words})
+endforeach()
+
 # For everything that sees the library's internal headers.
 add_library(lathe_options INTERFACE)
 target_include_directories(lathe_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-# Kernels ask for each fused multiply-add, so that results do not depend on what a compiler contracts.
-target_compile_options(lathe_options INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden)
+target_compile_options(lathe_options INTERFACE ${library_flags})
 if(LATHE_SANITIZE OR LATHE_EMULATE_AVX512)
   target_compile_definitions(lathe_options INTERFACE LT_UNSPECIALISED)
 endif()
@@ -37,12 +44,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   list(APPEND isas neon)
 endif()
 set(LATHE_ISAS ${isas} PARENT_SCOPE)
-set(avx2_flags -mavx2 -mfma -mf16c)
 if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  # There GCC spills vectors with aligned moves to a stack that it aligns to 16 bytes only.
-  list(APPEND avx2_flags -Wa,-muse-unaligned-vector-move)
+  list(APPEND avx2_flags ${added_for_mingw_gcc})
 endif()
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+set(avx512_flags ${avx2_flags} ${added_for_avx512})
 if(LATHE_EMULATE_AVX512)
   find_path(LATHE_SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
   set(avx512_flags ${avx2_flags} -Wno-psabi -idirafter ${LATHE_SIMDE_INCLUDE_DIR} -include

@@ -2,6 +2,7 @@
 ifeq ($(wildcard vendor/include/lathe.h),)
 $(error src/vendor lacks the library: use a source archive, or a checkout with its symbolic links)
 endif
+include vendor/src/flags.mk
 
 found = $(patsubst vendor/src/%,%,$(sort $(shell find vendor/src/ -name '$1')))
 containing = $(foreach path,$2,$(if $(findstring $1,$(path)),$(path)))
@@ -12,7 +13,7 @@ macros := $(shell echo | $(CC) $(CFLAGS) -dM -E - | cut -d' ' -f2)
 sources := $(filter-out train/% vulkan/absent.c,$(call found,*.c)) train/backward.c
 kernels := $(call containing,/kernels/,$(sources))
 sources := $(filter-out $(kernels),$(sources))
-flags := -std=c11 -O3 -g0 -ffp-contract=off -fno-math-errno -fvisibility=hidden -DLT_EMBEDDED -Ivendor/include -Ivendor/src
+flags := -std=c11 -O3 -g0 $(library_flags) -DLT_EMBEDDED -Ivendor/include -Ivendor/src
 
 # A source archive has the compiled shaders and the Vulkan headers. A checkout needs glslc and this machine's headers.
 flags += -isystem vendor/vulkan-headers $(if $(VULKAN_SDK),-isystem '$(VULKAN_SDK)/include')
@@ -36,12 +37,11 @@ endif
 endif
 
 isas := SCALAR $(if $(filter __x86_64__,$(macros)),AVX2 AVX512) $(if $(filter __aarch64__,$(macros)),NEON)
-AVX2_flags := -mavx2 -mfma -mf16c
+AVX2_flags := $(avx2_flags)
 ifeq ($(filter __MINGW32__ __clang__,$(macros)),__MINGW32__)
-# There GCC spills vectors with aligned moves to a stack that it aligns to 16 bytes only.
-AVX2_flags += -Wa,-muse-unaligned-vector-move
+AVX2_flags += $(added_for_mingw_gcc)
 endif
-AVX512_flags := $(AVX2_flags) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+AVX512_flags := $(AVX2_flags) $(added_for_avx512)
 objects := $(foreach isa,$(isas),$(kernels:%.c=objects/$(isa)/%.o)) $(sources:%.c=objects/%.o) \
     $(if $(shader_table),objects/shader_table.o)
 compile = mkdir -p $(@D) && $(CC) $(CFLAGS) $(flags) $1 -MMD -c $< -o $@
