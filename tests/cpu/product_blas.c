@@ -16,12 +16,6 @@ static float *random_floats(struct test *test, int64_t count) {
     return values;
 }
 
-static void assert_near(double value, double expected, double bound) {
-    if (!(fabs(value - expected) <= bound * expected)) {
-        fail_msg("%.9g is not within %g of %.9g", value, bound, expected);
-    }
-}
-
 static void check(struct test *test, int m, int n, int k, enum ggml_type type) {
     const int64_t count = (int64_t)m * n;
     const double bound = type == GGML_TYPE_F32 ? 1e-4 : 1e-2;
@@ -34,7 +28,7 @@ static void check(struct test *test, int m, int n, int k, enum ggml_type type) {
     assert_int_equal(test_compute(test, product), GGML_STATUS_SUCCESS);
     double *values = test_read(product);
     for (int64_t i = 0; i < count; i++) {
-        assert_near(values[i], blas[i], bound);
+        assert_near(values[i], blas[i], bound * blas[i]);
     }
     // Every element of a small product, and a spread of a large one's.
     for (int64_t i = 0; i < count; i += count * k < 10000000 ? 1 : count / NAIVE_ELEMENTS + 1) {
@@ -42,8 +36,8 @@ static void check(struct test *test, int m, int n, int k, enum ggml_type type) {
         for (int64_t j = 0; j < k; j++) {
             sum += (double)a[i % m * k + j] * b[i / m * k + j];
         }
-        assert_near(values[i], sum, bound);
-        assert_near(blas[i], sum, 1e-4);
+        assert_near(values[i], sum, bound * sum);
+        assert_near(blas[i], sum, 1e-4 * sum);
     }
     free(a);
     free(b);

@@ -131,7 +131,7 @@ static void assert_result(const struct problem *p, ggml_opt_result_t result, int
     for (int point = first; point < end; point++) {
         right += ggml_get_data_f32(ggml_opt_dataset_labels(p->dataset))[point * CLASSES + p->predictions[point]];
     }
-    assert_float_equal(accuracy, right / (double)count, 1e-7);
+    assert_near(accuracy, right / (double)count, 1e-7);
 }
 
 static void epochs_follow_the_exact_model(void **state) {
@@ -181,6 +181,25 @@ static void graphs_may_be_built_for_each_batch(void **state) {
     }
 }
 
+// Between the epochs, another graph takes the scheduler and makes its memory grow.
+static void the_scheduler_may_serve_others_between_batches(void **state) {
+    struct problem p = make_problem(*state, GGML_OPT_LOSS_TYPE_MEAN_SQUARED_ERROR, 1);
+    ggml_opt_context_t opt = ggml_opt_init(p.params);
+    for (int epoch = 0; epoch < 3; epoch++) {
+        ggml_opt_result_reset(p.result);
+        ggml_opt_epoch(opt, p.dataset, p.result, NULL, -1, NULL, NULL);
+        assert_result(&p, p.result, 0, POINTS, exact_points(&p, 0, POINTS, true));
+        struct ggml_context *ctx = ggml_init((struct ggml_init_params){.no_alloc = true});
+        struct ggml_cgraph *graph = ggml_new_graph(ctx);
+        ggml_build_forward_expand(graph, ggml_repeat_4d(ctx, p.weights, INPUTS, CLASSES, 1000 << 3 * epoch, 1));
+        ggml_backend_sched_reset(p.params.backend_sched);
+        assert_int_equal(ggml_backend_sched_graph_compute(p.params.backend_sched, graph), GGML_STATUS_SUCCESS);
+        ggml_free(ctx);
+    }
+    assert_close(p.weights, p.exact);
+    free_problem(&p, opt);
+}
+
 static void gradients_accumulate_until_a_reset(void **state) {
     struct problem p = make_problem(*state, GGML_OPT_LOSS_TYPE_MEAN_SQUARED_ERROR, 3);
     p.params.build_type = GGML_OPT_BUILD_TYPE_GRAD;
@@ -203,7 +222,7 @@ static void check_batch(bool train, ggml_opt_context_t opt, ggml_opt_dataset_t d
     assert_true(train && n_batches == POINTS / BATCH && start <= ggml_time_us());
     const double exact_loss = exact_points(watched, (int)(done - 1) * BATCH, (int)done * BATCH, true);
     double *loss = test_read(ggml_opt_loss(opt));
-    assert_float_equal(*loss, exact_loss, TEST_F32_BOUND);
+    assert_near(*loss, exact_loss, TEST_F32_BOUND);
     free(loss);
     assert_close(watched->weights, watched->exact);
     assert_result(watched, result, (int)(done - 1) * BATCH, (int)done * BATCH, exact_loss);
@@ -260,7 +279,7 @@ static void results_give_the_spread_of_their_batches(void **state) {
         const double gap = fabs(first - exact_points(&p, BATCH, 2 * BATCH, true));
         double loss, spread;
         ggml_opt_result_loss(p.result, &loss, &spread);
-        assert_float_equal(spread, gap / (type == GGML_OPT_LOSS_TYPE_SUM ? sqrt(2) : 2), TEST_F32_BOUND);
+        assert_near(spread, gap / (type == GGML_OPT_LOSS_TYPE_SUM ? sqrt(2) : 2), TEST_F32_BOUND);
         free_problem(&p, opt);
     }
 }
@@ -354,6 +373,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(epochs_follow_the_exact_model),
         TEST(graphs_may_be_built_for_each_batch),
+        TEST(the_scheduler_may_serve_others_between_batches),
         TEST(gradients_accumulate_until_a_reset),
         TEST(a_callback_sees_its_own_batch),
         TEST(fit_trains_and_draws_its_progress),

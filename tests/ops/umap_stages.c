@@ -48,7 +48,7 @@ static void check_graph(struct test *test, float local_connectivity, float mix, 
         const float expected = low == high ? 0 : upper[low * (15 - low) / 2 + high - low - 1];
         if (expected > 0) {
             assert_true(edge < graph.n_edges && graph.from[edge] == i / 8 && graph.to[edge] == i % 8);
-            assert_float_equal(graph.weights[edge], expected, 3e-5F);
+            assert_near(graph.weights[edge], expected, 3e-5F);
             edge++;
         }
     }
@@ -79,8 +79,8 @@ static void curve_matches_umap_learn(void **state) {
     float b = 0;
     for (size_t i = 0; i < LT_COUNT(cases); i++) {
         assert_succeeds(lathe_umap_fit_curve(cases[i][0], cases[i][1], &a, &b));
-        assert_float_equal(a, cases[i][2], 1e-4F);
-        assert_float_equal(b, cases[i][3], 1e-4F);
+        assert_near(a, cases[i][2], 1e-4F);
+        assert_near(b, cases[i][3], 1e-4F);
     }
     assert_refuses(lathe_umap_fit_curve(2, 1, &a, &b), "min_dist is 2");
 }
@@ -99,7 +99,7 @@ static void spectral_start_draws_a_ring_as_a_circle(void **state) {
     assert_succeeds(lathe_umap_spectral(test->backend, &ring->graph, NULL, NULL, start[0]));
     assert_true(test_kernel_runs(test, "umap.laplacian") > 0);
     for (int i = 0; i < COUNT; i++) {
-        assert_float_equal(hypotf(start[i][0] - 5, start[i][1] - 5), 5, 0.1F);
+        assert_near(hypotf(start[i][0] - 5, start[i][1] - 5), 5, 0.1F);
     }
     free(ring);
 }

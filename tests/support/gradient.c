@@ -105,7 +105,7 @@ void test_assert_gradient_values(struct test *test, const struct ggml_tensor *pa
                                  size_t n_expected) {
     double *gradient = read_gradient(test, param);
     for (int64_t i = 0; i < ggml_nelements(param); i++) {
-        assert_float_equal(gradient[i], expected[(size_t)i % n_expected], 1e-6);
+        assert_near(gradient[i], expected[(size_t)i % n_expected], 1e-6);
     }
     free(gradient);
 }

@@ -253,6 +253,13 @@ void test_assert_values(struct test *test, struct ggml_tensor *result, const dou
     assert_within(result, compute_and_compare(test, result, repeated), bound, file, line);
 }
 
+void test_assert_near(double value, double expected, double bound, const char *file, int line) {
+    if (!(fabs(value - expected) <= bound)) {
+        print_error("%.9g is not within %g of %.9g\n", value, bound, expected);
+        _fail(file, line);
+    }
+}
+
 void test_assert_message(const char *part, const char *file, int line) {
     if (!strstr(lathe_last_error(), part)) {
         print_error("the last error, \"%s\", does not say \"%s\"\n", lathe_last_error(), part);

@@ -73,6 +73,7 @@ double test_compare(const double *values, const double *reference, int64_t count
 void test_assert_error(struct test *test, struct ggml_tensor *result, double bound, const char *file, int line);
 void test_assert_values(struct test *test, struct ggml_tensor *result, const double *expected, int64_t n_expected,
                         double bound, const char *file, int line);
+void test_assert_near(double value, double expected, double bound, const char *file, int line);
 void test_assert_message(const char *part, const char *file, int line);
 // A bound of 0 asks for the exact answer.
 #define assert_matches_reference(test, result, bound) test_assert_error(test, result, bound, __FILE__, __LINE__)
@@ -80,6 +81,9 @@ void test_assert_message(const char *part, const char *file, int line);
 #define assert_computes(test, result, bound, ...)                   \
     test_assert_values(test, result, (const double[]){__VA_ARGS__}, \
                        sizeof((const double[]){__VA_ARGS__}) / sizeof(double), bound, __FILE__, __LINE__)
+// In place of cmocka's assert_float_equal, which NaN and infinity pass.
+#undef assert_float_equal
+#define assert_near(value, expected, bound) test_assert_near(value, expected, bound, __FILE__, __LINE__)
 #define assert_last_error(part) test_assert_message(part, __FILE__, __LINE__)
 
 // Runs, since the latest test_compute began, of this device's kernels whose names go on with `rest` after the family's

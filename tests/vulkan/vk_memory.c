@@ -122,8 +122,8 @@ static void assert_ends_are(const struct ggml_tensor *tensor, float first, float
     float ends[2];
     ggml_backend_tensor_get(tensor, &ends[0], 0, sizeof(float));
     ggml_backend_tensor_get(tensor, &ends[1], ggml_nbytes(tensor) - sizeof(float), sizeof(float));
-    assert_float_equal(ends[0], first, 0);
-    assert_float_equal(ends[1], last, 0);
+    assert_near(ends[0], first, 0);
+    assert_near(ends[1], last, 0);
 }
 
 static void set_last(struct ggml_tensor *tensor, float value) {
