@@ -89,7 +89,7 @@ static bool run_round(struct lt_job *job, const struct lt_cells *cells, const st
 }
 
 static bool search_batch(struct lt_job *job, const struct lt_cells *cells, const struct lt_points *queries, int32_t k,
-                         struct lt_span span, lt_key *best) {
+                         struct lt_portion portion, lt_key *best) {
     const size_t mark = job->n_blocks;
     const size_t best_bytes = (size_t)(queries->rows * k) * sizeof *best;
     struct lt_scan_args scan = lt_scan_between(cells->base, queries, k);
@@ -97,13 +97,13 @@ static bool search_batch(struct lt_job *job, const struct lt_cells *cells, const
     scan.order = cells->order;
     scan.best = lt_device_twin(job, best, best_bytes);
     lt_key *visits = scan.best ? lt_job_alloc(job, queries->rows * cells->n_visits, sizeof *visits) : NULL;
-    bool ok =
-        visits && allocate_round(job, cells->centres.rows, &round, &scan) &&
-        lt_search_exact(job, &cells->centres, queries, cells->n_visits, (struct lt_span){span.from, span.from}, visits);
+    bool ok = visits && allocate_round(job, cells->centres.rows, &round, &scan) &&
+              lt_search_exact(job, &cells->centres, queries, cells->n_visits,
+                              (struct lt_portion){portion.from, portion.from}, visits);
     for (int32_t visit = 0; ok && visit < cells->n_visits; visit++) {
         lt_take_labels(visits + visit, queries->rows, cells->n_visits, round.labels);
         ok = run_round(job, cells, &round, &scan) &&
-             lt_job_progress(job, lt_within(span, (visit + 1.0) / cells->n_visits));
+             lt_job_progress(job, lt_within(portion, (visit + 1.0) / cells->n_visits));
         scan.first = false;
     }
     ok = ok && lt_device_read(job, scan.best, best, best_bytes);
@@ -127,7 +127,7 @@ static bool complete_lists(struct lt_job *job, const struct lt_points *base, con
     struct lt_points short_of_rows;
     lt_key *complete = lt_job_alloc(job, count * k, sizeof *complete);
     if (!complete || !lt_gather_points(job, queries, ids, count, &short_of_rows) ||
-        !lt_search_exact(job, base, &short_of_rows, k, (struct lt_span){1, 1}, complete)) {
+        !lt_search_exact(job, base, &short_of_rows, k, (struct lt_portion){1, 1}, complete)) {
         return false;
     }
     for (int64_t i = 0; i < count; i++) {
@@ -150,8 +150,8 @@ bool lt_search_approximate(struct lt_job *job, const struct lt_points *base, con
     const int64_t batch = lt_batch_rows(queries->rows, (int32_t)lt_max(k, cells.n_visits / 2));
     for (int64_t first = 0; first < queries->rows; first += batch) {
         const struct lt_points slice = lt_slice_points(queries, first, lt_min(batch, queries->rows - first));
-        const struct lt_span span = lt_part_of(LT_WHOLE_STAGE, first, first + slice.rows, queries->rows);
-        if (!search_batch(job, &cells, &slice, k, span, best + first * k)) {
+        const struct lt_portion portion = lt_part_of(LT_WHOLE_STAGE, first, first + slice.rows, queries->rows);
+        if (!search_batch(job, &cells, &slice, k, portion, best + first * k)) {
             return false;
         }
     }

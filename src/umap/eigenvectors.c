@@ -46,7 +46,7 @@ static void rotate_rows(void *work, int64_t begin, int64_t end, int worker) {
         ->rotate(space->block + begin * space->width, end - begin, space->width, space->values + space->width);
 }
 
-// Rayleigh-Ritz: the block becomes the best eigenvectors within its span.
+// Rayleigh-Ritz: the block becomes the best eigenvectors within its portion.
 static void separate(struct lt_job *job, struct subspace *space) {
     const int64_t width = space->width;
     const int64_t area = width * width;
@@ -111,7 +111,8 @@ static bool prepare(struct lt_job *job, const struct lt_adjacency *matrix, struc
            space->filter.columns && space->filter.values;
 }
 
-bool lt_leading_eigenvectors(struct lt_job *job, const struct lt_adjacency *matrix, struct lt_span span, float *block) {
+bool lt_leading_eigenvectors(struct lt_job *job, const struct lt_adjacency *matrix, struct lt_portion portion,
+                             float *block) {
     const size_t mark = job->n_blocks;
     struct subspace space = {.rows = matrix->rows, .width = lt_block_width(job), .block = block};
     bool ok = prepare(job, matrix, &space);
@@ -126,7 +127,7 @@ bool lt_leading_eigenvectors(struct lt_job *job, const struct lt_adjacency *matr
         }
         gap_before = gap;
         cutoff = fmin(fmax(space.values[space.width - 1], -0.5), 1 - 1e-4);
-        ok = taken && lt_job_progress(job, lt_within(span, fmin(1, 1.0 * products / MAX_PRODUCTS)));
+        ok = taken && lt_job_progress(job, lt_within(portion, fmin(1, 1.0 * products / MAX_PRODUCTS)));
     }
     lt_job_release(job, mark);
     return ok;

@@ -21,7 +21,7 @@ struct lt_scan_args lt_scan_between(const struct lt_points *base, const struct l
 
 // The rows come in random order and in growing ranges, so that however the data is sorted, few in each range are
 // nearer than the k found before it.
-static bool scan_all(struct lt_job *job, struct lt_scan_args *scan, struct lt_span span, lt_key *best) {
+static bool scan_all(struct lt_job *job, struct lt_scan_args *scan, struct lt_portion portion, lt_key *best) {
     const size_t mark = job->n_blocks;
     const size_t best_bytes = (size_t)(scan->query_rows * scan->k) * sizeof *best;
     const int64_t longest = lt_round_up(job->device->launch_work / (scan->query_rows * scan->columns) + 1, RANGE_UNIT);
@@ -31,7 +31,8 @@ static bool scan_all(struct lt_job *job, struct lt_scan_args *scan, struct lt_sp
         scan->begin = scan->end;
         const int64_t length = scan->first ? lt_round_up(scan->k, FIRST_ROWS) : (int64_t)scan->begin * (LT_GROWTH - 1);
         scan->end = (int32_t)lt_min(scan->base_rows, scan->begin + lt_min(length, longest));
-        ok = job->device->scan(job, scan) && lt_job_progress(job, lt_within(span, scan->end / (double)scan->base_rows));
+        ok = job->device->scan(job, scan) &&
+             lt_job_progress(job, lt_within(portion, scan->end / (double)scan->base_rows));
         scan->first = false;
     }
     ok = ok && lt_device_read(job, scan->best, best, best_bytes);
@@ -40,7 +41,7 @@ static bool scan_all(struct lt_job *job, struct lt_scan_args *scan, struct lt_sp
 }
 
 bool lt_search_exact(struct lt_job *job, const struct lt_points *base, const struct lt_points *queries, int32_t k,
-                     struct lt_span span, lt_key *best) {
+                     struct lt_portion portion, lt_key *best) {
     const size_t mark = job->n_blocks;
     const int32_t *order =
         lt_device_copy(job, lt_shuffled(job, base->rows, base->rows, 1), (size_t)base->rows * sizeof *order);
@@ -50,7 +51,7 @@ bool lt_search_exact(struct lt_job *job, const struct lt_points *base, const str
         const struct lt_points slice = lt_slice_points(queries, first, lt_min(batch, queries->rows - first));
         struct lt_scan_args scan = lt_scan_between(base, &slice, k);
         scan.order = order;
-        ok = scan_all(job, &scan, lt_part_of(span, first, first + slice.rows, queries->rows), best + first * k);
+        ok = scan_all(job, &scan, lt_part_of(portion, first, first + slice.rows, queries->rows), best + first * k);
     }
     lt_job_release(job, mark);
     return ok;

@@ -4,21 +4,21 @@
 #include "umap/device.h"
 
 // The part of the current stage that a piece of work makes up.
-struct lt_span {
+struct lt_portion {
     double from, to;
 };
 
-static inline double lt_within(struct lt_span span, double fraction) {
-    return span.from + (span.to - span.from) * fraction;
+static inline double lt_within(struct lt_portion portion, double fraction) {
+    return portion.from + (portion.to - portion.from) * fraction;
 }
 
-static inline struct lt_span lt_part_of(struct lt_span span, int64_t begin, int64_t end, int64_t total) {
-    return (struct lt_span){lt_within(span, (double)begin / (double)total),
-                            lt_within(span, (double)end / (double)total)};
+static inline struct lt_portion lt_part_of(struct lt_portion portion, int64_t begin, int64_t end, int64_t total) {
+    return (struct lt_portion){lt_within(portion, (double)begin / (double)total),
+                               lt_within(portion, (double)end / (double)total)};
 }
 
-#define LT_WHOLE_STAGE ((struct lt_span){0, 1})
-#define LT_SETTING_UP ((struct lt_span){0, 0})
+#define LT_WHOLE_STAGE ((struct lt_portion){0, 1})
+#define LT_SETTING_UP ((struct lt_portion){0, 0})
 
 // The queries to search for at once, which bounds the memory for their lists.
 static inline int64_t lt_batch_rows(int64_t rows, int32_t k) {
@@ -30,7 +30,7 @@ bool lt_fill_distances(struct lt_job *job, const struct lt_space *space, float *
 
 struct lt_scan_args lt_scan_between(const struct lt_points *base, const struct lt_points *queries, int32_t k);
 bool lt_search_exact(struct lt_job *job, const struct lt_points *base, const struct lt_points *queries, int32_t k,
-                     struct lt_span span, lt_key *best);
+                     struct lt_portion portion, lt_key *best);
 bool lt_search_approximate(struct lt_job *job, const struct lt_points *base, const struct lt_points *queries, int32_t k,
                            lt_key *best);
 

@@ -78,7 +78,8 @@ static void normalise_rows(void *work, int64_t begin, int64_t end, int worker) {
     }
 }
 
-static bool solve_island(struct lt_job *job, struct start *start, int32_t rows, struct lt_span span, float *block) {
+static bool solve_island(struct lt_job *job, struct start *start, int32_t rows, struct lt_portion portion,
+                         float *block) {
     const int32_t *offsets = start->graph->offsets;
     start->matrix.rows = rows;
     start->matrix.offsets[0] = 0;
@@ -94,7 +95,7 @@ static bool solve_island(struct lt_job *job, struct start *start, int32_t rows, 
         job->backend = job->host;
         job->device = &lt_umap_cpu;
     }
-    const bool ok = lt_leading_eigenvectors(job, &start->matrix, span, block);
+    const bool ok = lt_leading_eigenvectors(job, &start->matrix, portion, block);
     job->backend = backend;
     job->device = device;
     return ok;
@@ -122,12 +123,12 @@ static bool draw_island(struct lt_job *job, struct start *start, int32_t island,
     const int64_t width = lt_block_width(job);
     const int32_t *starts = start->islands.starts + island;
     const int32_t rows = starts[1] - starts[0];
-    const struct lt_span span = lt_part_of(LT_WHOLE_STAGE, starts[0], starts[1], start->graph->rows);
+    const struct lt_portion portion = lt_part_of(LT_WHOLE_STAGE, starts[0], starts[1], start->graph->rows);
     start->vertices = start->islands.order + starts[0];
     for (int64_t i = 0; i < rows * width; i++) {
         block[i] = lt_random_unit(&start->random) - 0.5F;
     }
-    if (rows > width && !solve_island(job, start, rows, span, block)) {
+    if (rows > width && !solve_island(job, start, rows, portion, block)) {
         return false;
     }
     const float radius = lt_island_radius(&start->islands, island);

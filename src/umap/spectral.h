@@ -12,7 +12,8 @@ bool lt_spectral_start(struct lt_job *job, const struct lt_adjacency *graph, con
 int32_t lt_block_width(const struct lt_job *job);
 // Turns a random block into the leading eigenvectors of a normalised adjacency matrix that is connected and has more
 // rows than the block is wide. The first is the trivial one.
-bool lt_leading_eigenvectors(struct lt_job *job, const struct lt_adjacency *matrix, struct lt_span span, float *block);
+bool lt_leading_eigenvectors(struct lt_job *job, const struct lt_adjacency *matrix, struct lt_portion portion,
+                             float *block);
 
 // The connected components of a graph: the vertices of component c are order[starts[c]] to order[starts[c + 1] - 1].
 struct lt_islands {
