@@ -34,11 +34,11 @@ static void print_usage(FILE *file) {
 
 // Messages may quote a file, which must not steer the terminal.
 static void print_message(enum ggml_log_level level, const char *text, void *data) {
+    (void)level;
     (void)data;
     char line[2048];
     const size_t length = strlen(text);
     snprintf(line, sizeof line, "%.*s", (int)length - (length > 0 && text[length - 1] == '\n'), text);
-    fputs(level == GGML_LOG_LEVEL_ERROR || level == GGML_LOG_LEVEL_WARN ? "lathe: " : "", stderr);
     cli_print_text(stderr, line, sizeof line);
     fputc('\n', stderr);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cell.h"
 
@@ -62,11 +63,13 @@ static int compare_labels(const char *a, const char *b) {
         if (digits[0] && digits[1] && digits[0] != digits[1]) {
             return digits[0] < digits[1] ? -1 : 1;
         }
-        if (tolower((unsigned char)*a) != tolower((unsigned char)*b)) {
-            break;
+        const size_t length = digits[0] && digits[1] ? digits[0] : 1;
+        const int order = strncasecmp(a, b, length);
+        if (order) {
+            return order;
         }
-        a++;
-        b++;
+        a += length;
+        b += length;
     }
     return tolower((unsigned char)*a) - tolower((unsigned char)*b);
 }

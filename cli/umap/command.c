@@ -14,6 +14,7 @@
 #include "plot.h"
 
 #define BAR_WIDTH 30
+#define MOST_NOTES 10
 #define LEAST_GPU_VALUES 5000000 // below which the CPU is done before a GPU has opened
 
 static const char usage[] =
@@ -124,8 +125,13 @@ static int read_input(const struct request *request, struct dataset *dataset) {
     if (!stream || !read_dataset(stream, &request->reading, dataset)) {
         return cli_error(CLI_FAILED, "%s: %s", request->input, stream ? dataset->error : strerror(errno));
     }
-    for (size_t i = 0; i < dataset->notes.count; i++) {
-        cli_error(CLI_OK, "%s", texts_at(&dataset->notes, i));
+    const size_t count = dataset->notes.count;
+    for (size_t i = 0; i < count; i++) {
+        if (i < MOST_NOTES || i + 1 == count) {
+            cli_error(CLI_OK, "%s", texts_at(&dataset->notes, i));
+        } else if (i == MOST_NOTES) {
+            cli_error(CLI_OK, "... and %zu more", count - MOST_NOTES - 1);
+        }
     }
     return CLI_OK;
 }

@@ -175,7 +175,7 @@ const struct record *find_header(const struct sample *sample, const struct read_
     const struct record *first = first_of_data(sample);
     if (first == sample->records + sample->count) {
         records_report(&sample->reader, dataset);
-        dataset_fail(dataset, "there are no rows of numbers");
+        dataset_fail(dataset, "there are no rows of numbers%s", sample->whole ? "" : " near the start of the file");
         return NULL;
     }
     const struct record *header = header_above(sample, first);

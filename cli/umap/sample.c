@@ -109,6 +109,7 @@ bool is_numeric(enum cell_kind kind) {
 void read_sample(const char *text, size_t size, bool whole, struct sample *sample) {
     *sample = (struct sample){0};
     choose_separator(text, size, whole, sample);
+    sample->whole = whole && sample->count < MAX_RECORDS;
     sample->kinds = allocate_zeros(sample->width, sizeof *sample->kinds);
     for (size_t column = 0; column < sample->width; column++) {
         sample->kinds[column] = column_kind(sample, column);

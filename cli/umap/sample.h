@@ -13,6 +13,7 @@ struct record {
 
 struct sample {
     char separator;
+    bool whole; // the file has no more records
     struct texts cells;
     struct record records[MAX_RECORDS];
     size_t count;

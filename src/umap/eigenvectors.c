@@ -46,7 +46,7 @@ static void rotate_rows(void *work, int64_t begin, int64_t end, int worker) {
         ->rotate(space->block + begin * space->width, end - begin, space->width, space->values + space->width);
 }
 
-// Rayleigh-Ritz: the block becomes the best eigenvectors within its portion.
+// Rayleigh-Ritz: the block becomes the best eigenvectors within its span.
 static void separate(struct lt_job *job, struct subspace *space) {
     const int64_t width = space->width;
     const int64_t area = width * width;

@@ -67,6 +67,7 @@ class Umap(unittest.TestCase):
             result = self.run_on(content, words, **options)
             self.assertIn(result.returncode, (1, 2))
             self.assertIn(message, result.stderr)
+            self.assertEqual(result.stderr.count("lathe: "), 1)
             self.assertEqual(os.listdir(self.folder), ["in"])
 
     def test_tables_as_programs_save_them(self):
@@ -106,6 +107,7 @@ class Umap(unittest.TestCase):
             (table("{n},{a},{b},{c}", "A title\n\nand more\ncell,x,y,z"), "2 lines of titles or units, up to line 3"),
             (table("{a},{b},{c}", "1,2,3"), "line 1 are taken for a header"),
             (table("{n},{i},{a},{b}", "cell,No.,x,y"), "No. numbers the rows"),
+            (table("t," * 500 + "{a},{b}"), "and 488 more"),
         ):
             self.assertIn(note, self.run_on(content).stderr)
 
@@ -151,6 +153,7 @@ class Umap(unittest.TestCase):
         named = table("{n},{a},{b},{c}", "cell,x,y,z")
         for content, message in (
             (b"", "no rows of numbers"),
+            (b"# note\n" * 300 + named, "no rows of numbers near the start"),
             (named + b"last,1,NA,3\n", 'line 42 (row 41), column 3 (y): "NA" is a missing value'),
             (named + b"last,1,2,1e39\n", "too large"),
             (named + b"last,1,2\n", "line 42 (row 41) has 3 columns"),

@@ -70,8 +70,8 @@ static void exact_search_matches_brute_force(void **state) {
     static const struct {
         int64_t rows, queries, columns;
         int k;
-    } cases[] = {{1, 0, 1, 1},        {15, 0, 3, 15},      {333, 0, 50, 15},   {1300, 0, 9, 2},   {700, 1, 2, 41},
-                 {4500, 131, 28, 15}, {1100, 70, 61, 130}, {1030, 3, 1100, 5}, {1024, 5, 4, 1024}};
+    } cases[] = {{1, 0, 1, 1},        {15, 0, 3, 15},      {333, 0, 50, 15},   {1300, 0, 9, 2},    {700, 1, 2, 41},
+                 {4500, 131, 28, 15}, {1100, 70, 61, 130}, {1030, 3, 1100, 5}, {1024, 5, 4, 1024}, {52, 3, 8201, 4}};
     lathe_reset_kernel_stats();
     for (size_t i = 0; i < LT_COUNT(cases); i++) {
         if ((cases[i].k > 1000 || cases[i].columns > 1000) && getenv("LATHE_TEST_OLD_LAVAPIPE")) {
