@@ -123,6 +123,9 @@ bool lt_symmetrise(struct lt_job *job, const struct lathe_graph *edges, float mi
     lt_job_for(job, rows, share, count_entries, &building);
     accumulate(graph->offsets, rows, building.starts);
     lt_job_for(job, rows, share, place_entries, &building);
+    lt_job_discard(job, edges->from);
+    lt_job_discard(job, edges->to);
+    lt_job_discard(job, edges->weights);
     lt_job_for(job, rows, ROWS_PER_TASK, merge_rows, &building);
     accumulate(graph->offsets, rows, graph->offsets);
     lt_job_for(job, rows, ROWS_PER_TASK, unpack_rows, &building);

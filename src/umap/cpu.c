@@ -107,7 +107,7 @@ static size_t scan_floats(const struct lt_scan_args *args) {
     return (size_t)(BLOCK_ROWS + 2 * slice_width(args->columns)) * LT_TASK_QUERIES;
 }
 
-static void prefetch(const void *start, size_t bytes) {
+LT_INLINE void prefetch(const void *start, size_t bytes) {
     for (size_t at = 0; at < bytes + LT_CACHE_LINE - 1 && at < PREFETCHED_BYTES; at += LT_CACHE_LINE) {
         __builtin_prefetch((const char *)start + at);
     }

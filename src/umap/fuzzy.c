@@ -87,6 +87,7 @@ static void number_rows(const int64_t rows, const int32_t k, int32_t *from) {
 bool lt_fuzzy_graph(struct lt_job *job, const struct lt_neighbors *neighbors, struct lt_adjacency *graph) {
     struct lathe_graph edges = {neighbors->rows, neighbors->rows * neighbors->k, NULL, neighbors->indices, NULL};
     edges.weights = lt_job_stage(job, "graph") ? lt_memberships(job, neighbors, job->params.local_connectivity) : NULL;
+    lt_job_discard(job, neighbors->distances);
     edges.from = edges.weights ? lt_job_alloc(job, edges.n_edges, sizeof *edges.from) : NULL;
     if (!edges.from) {
         return false;

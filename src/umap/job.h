@@ -54,6 +54,8 @@ void lt_job_for(struct lt_job *job, int64_t count, int64_t grain, lt_range_fn fn
 void *lt_job_alloc(struct lt_job *job, int64_t count, size_t size);
 void *lt_job_zeros(struct lt_job *job, int64_t count, size_t size);
 void lt_job_release(struct lt_job *job, size_t mark);
+// Frees a host block early, so that later stages reuse its pages. The marks stay valid. A caller's array is left alone.
+void lt_job_discard(struct lt_job *job, const void *memory);
 
 // Arrays that the device's kernels work on. On the CPU a twin is the host array itself, and nothing is copied.
 bool lt_job_on_host(const struct lt_job *job);

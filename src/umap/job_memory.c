@@ -35,6 +35,15 @@ void lt_job_release(struct lt_job *job, size_t mark) {
     }
 }
 
+void lt_job_discard(struct lt_job *job, const void *memory) {
+    for (struct lt_job_block *block = job->blocks; block < job->blocks + job->n_blocks; block++) {
+        if (!block->buffer && block->base == memory) {
+            lt_free_bulk(block->base);
+            block->base = NULL;
+        }
+    }
+}
+
 bool lt_job_on_host(const struct lt_job *job) {
     return job->host == job->backend;
 }

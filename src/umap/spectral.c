@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define ROWS_PER_TASK 2048
+#define ROWS_AHEAD 8
 #define LEAST_DEVICE_ROWS 2000 // smaller components are done on the host before a GPU would have started
 #define EXTENT 10.0F
 #define JITTER 2e-4F // parts rows that the eigenvectors cannot tell apart
@@ -20,6 +21,18 @@ struct start {
     struct lt_adjacency matrix;
     struct lt_random random;
 };
+
+// For a walk along `count` vertices, whose rows lie all over memory.
+LT_INLINE void prefetch_rows(const struct lt_adjacency *graph, const int32_t *vertices, int64_t count) {
+    if (count > (int64_t)2 * ROWS_AHEAD) {
+        __builtin_prefetch(graph->offsets + vertices[(ptrdiff_t)2 * ROWS_AHEAD]);
+        for (int end = 0; end < 2; end++) {
+            const int32_t at = graph->offsets[vertices[ROWS_AHEAD] + end];
+            __builtin_prefetch(graph->columns + at);
+            __builtin_prefetch(graph->weights + at);
+        }
+    }
+}
 
 // Breadth first, which also numbers neighbours near each other.
 static void find_islands(struct start *start) {
@@ -36,6 +49,7 @@ static void find_islands(struct start *start) {
         islands->order[listed++] = root;
         for (int32_t next = first; next < listed && listed < graph->rows; next++) {
             const int32_t vertex = islands->order[next];
+            prefetch_rows(graph, islands->order + next, listed - next);
             for (int32_t at = graph->offsets[vertex]; at < graph->offsets[vertex + 1]; at++) {
                 if (ranks[graph->columns[at]] < 0) {
                     ranks[graph->columns[at]] = listed - first;
@@ -66,6 +80,7 @@ static void normalise_rows(void *work, int64_t begin, int64_t end, int worker) {
     for (int64_t row = begin; row < end; row++) {
         const int32_t vertex = start->vertices[row];
         int32_t to = start->matrix.offsets[row];
+        prefetch_rows(graph, start->vertices + row, end - row);
         for (int32_t at = graph->offsets[vertex]; at < graph->offsets[vertex + 1]; at++, to++) {
             const int32_t other = graph->columns[at];
             start->matrix.columns[to] = start->ranks[other];
