@@ -10,10 +10,14 @@
 #define SHORT_ROW 64
 // A result this large would not stay in the last-level cache beside its sources.
 #define MIN_STREAMED_BYTES ((int64_t)12 << 20)
-// A copy has no work to hide the slower stores behind, and no operand that it would keep in the cache.
-#define MIN_STREAMED_COPY_BYTES ((int64_t)28 << 20)
+// A pass over memory has no work to hide the slower stores behind, and no operand that it would keep in the cache.
+#define MIN_STREAMED_PASS_BYTES ((int64_t)28 << 20)
 #define MIN_STREAMED_RUN 64
 #define FLOAT_SIZE ((int64_t)sizeof(float))
+
+static const float zero = 0;
+// What stands for absent values, or an absent operand.
+static const struct lt_block zeros = {(char *)&zero, 0, 0, GGML_TYPE_F32};
 
 struct buffer {
     _Alignas(LT_CACHE_LINE) float floats[PIECE];
@@ -24,13 +28,14 @@ struct blocks {
     const struct lt_program *program;
     struct lt_block dst, values, operands[LT_MAX_STAGES];
     const struct lt_block_kernels *move;
-    bool streams;
+    bool streams, has_whole_lines; // of dst
     struct buffer value_buffer, operand_buffer;
 };
 
 struct piece {
     int64_t row, column, rows, columns, pitch;
-    bool is_flat; // the pitch is the length of a row, in dst too
+    bool is_flat;         // the pitch is the length of a row, in dst too
+    const char *upcoming; // values to fetch meanwhile, or NULL
 };
 
 static bool is_float_rows(struct lt_block block) {
@@ -41,15 +46,24 @@ static bool is_half_rows(struct lt_block block) {
     return block.type == GGML_TYPE_F16 && block.step == sizeof(ggml_fp16_t);
 }
 
-// Whether the kernel of that stage reads the block where it lies.
-static bool needs_no_copy(struct lt_block block, const struct piece *piece, const struct lt_stage *stage) {
-    const bool readable = is_float_rows(block) || (block.type == GGML_TYPE_F32 && block.step == 0) ||
-                          (is_half_rows(block) && stage && lt_is_cheap(stage->formula));
-    return !block.data || (readable && (!piece->is_flat || block.stride == block.step * piece->columns));
+// A value for each row of a flat piece.
+LT_INLINE bool is_spread(struct lt_block block, const struct piece *piece) {
+    return piece->is_flat && block.step == 0 && block.stride == FLOAT_SIZE;
 }
 
-static bool is_writable(struct lt_block dst, const struct lt_stage *stage) {
-    return is_float_rows(dst) || (is_half_rows(dst) && lt_is_cheap(stage->formula));
+// Whether the kernel of that stage reads the block where it lies.
+LT_INLINE bool needs_no_copy(struct lt_block block, const struct piece *piece, const struct lt_stage *stage) {
+    const bool is_chain = stage && lt_is_cheap(stage->formula);
+    const bool readable =
+        is_float_rows(block) || (block.type == GGML_TYPE_F32 && block.step == 0) || (is_half_rows(block) && is_chain);
+    return readable && (!piece->is_flat || block.stride == block.step * piece->columns ||
+                        (is_chain && is_spread(block, piece) && piece->columns >= LT_MIN_REPEATS));
+}
+
+// Whether the kernel of that stage stores to dst itself.
+static bool is_writable(const struct blocks *blocks, const struct lt_stage *stage) {
+    return is_float_rows(blocks->dst) ? !blocks->streams || blocks->has_whole_lines
+                                      : is_half_rows(blocks->dst) && lt_is_cheap(stage->formula);
 }
 
 // How many stages from `first` on to run together. Only the first may need the buffer for its operand.
@@ -66,7 +80,7 @@ static int64_t chain_length(const struct blocks *blocks, const struct piece *pie
 static bool needs_no_buffers(const struct blocks *blocks, const struct piece *piece) {
     const struct lt_stage *first = blocks->program->stages;
     return blocks->program->n_stages > 0 && needs_no_copy(blocks->values, piece, first) &&
-           needs_no_copy(blocks->operands[0], piece, first) && is_writable(blocks->dst, first) &&
+           needs_no_copy(blocks->operands[0], piece, first) && is_writable(blocks, first) &&
            chain_length(blocks, piece, 0) == blocks->program->n_stages;
 }
 
@@ -86,21 +100,22 @@ static void load_repeated(const struct blocks *blocks, struct lt_block block, co
     buffer->repeated = block;
 }
 
-static struct lt_argument argument_in_place(struct lt_block block) {
+LT_INLINE struct lt_argument argument_in_place(struct lt_block block, const struct piece *piece) {
     const bool is_f16 = block.type == GGML_TYPE_F16;
     return (struct lt_argument){block.data, is_f16 ? block.stride / 2 : block.stride / FLOAT_SIZE, block.step != 0,
-                                is_f16};
+                                is_f16, is_spread(block, piece) ? (uint8_t)piece->columns : 0};
 }
 
-static struct lt_argument argument_of(const struct blocks *blocks, struct lt_block block, const struct piece *piece,
-                                      const struct lt_stage *stage, struct buffer *buffer) {
-    static const float zero = 0;
-    if (!block.data) {
-        return (struct lt_argument){.data = &zero};
-    }
+LT_INLINE bool is_mixed(struct lt_argument argument) {
+    return argument.is_f16 || argument.repeats;
+}
+
+// Inlined, like its callers: a struct that is built in memory and then copied waits for all the stores before it.
+LT_INLINE struct lt_argument argument_of(const struct blocks *blocks, struct lt_block block, const struct piece *piece,
+                                         const struct lt_stage *stage, struct buffer *buffer) {
     block = lt_block_at(block, piece->row, piece->column);
     if (needs_no_copy(block, piece, stage)) {
-        return argument_in_place(block);
+        return argument_in_place(block, piece);
     }
     if (piece->is_flat && block.stride == 0) {
         load_repeated(blocks, block, piece, buffer);
@@ -108,27 +123,31 @@ static struct lt_argument argument_of(const struct blocks *blocks, struct lt_blo
         blocks->move->load(buffer->floats, piece->pitch, block, piece->rows, piece->columns);
         buffer->repeated.data = NULL;
     }
-    return argument_in_place(lt_block_of_floats(buffer->floats, piece->pitch));
+    return argument_in_place(lt_block_of_floats(buffer->floats, piece->pitch), piece);
 }
 
 // Runs `count` stages from `first` on, from `value` to `out`.
-static void run_stages(struct blocks *blocks, const struct piece *piece, int64_t first, int64_t count,
-                       struct lt_argument value, struct lt_argument out) {
+LT_INLINE void run_stages(struct blocks *blocks, const struct piece *piece, int64_t first, int64_t count,
+                          struct lt_argument value, struct lt_argument out) {
     const struct lt_stage *stage = &blocks->program->stages[first];
+    const struct lt_argument operand =
+        argument_of(blocks, blocks->operands[first], piece, stage, &blocks->operand_buffer);
     struct lt_argument operands[LT_MAX_STAGES];
-    bool has_halves = value.is_f16 || out.is_f16;
-    int64_t k = 0;
-    do {
-        operands[k] = argument_of(blocks, blocks->operands[first + k], piece, stage, &blocks->operand_buffer);
-        has_halves = has_halves || operands[k].is_f16;
-    } while (++k < count);
-    const bool is_chain = count > 1 || has_halves, swaps = stage->swapped && !is_chain;
+    operands[0] = operand;
+    bool mixes = is_mixed(value) || is_mixed(operand) || is_mixed(out);
+    for (int64_t k = 1; k < count; k++) {
+        operands[k] = argument_in_place(lt_block_at(blocks->operands[first + k], piece->row, piece->column), piece);
+        mixes = mixes || is_mixed(operands[k]);
+    }
+    const bool is_chain = count > 1 || mixes, swaps = stage->swapped && !is_chain;
     const struct lt_formula_call call = {
         .out = (void *)out.data,
         .out_pitch = out.pitch,
         .out_is_f16 = out.is_f16,
-        .x = swaps ? operands[0] : value,
-        .y = swaps ? value : operands[0],
+        .streams = blocks->streams && out.data != blocks->value_buffer.floats,
+        .x = swaps ? operand : value,
+        .y = swaps ? value : operand,
+        .upcoming = piece->upcoming,
         .p = stage->p,
         .q = stage->q,
         .rows = piece->is_flat ? 1 : piece->rows,
@@ -136,7 +155,7 @@ static void run_stages(struct blocks *blocks, const struct piece *piece, int64_t
     };
     if (is_chain) {
         const struct lt_chain_kernels *chains = LT_KERNELS(lt_chain_kernels);
-        (has_halves ? chains->apply_to_halves : chains->apply)(&call, stage, operands, count);
+        (mixes ? chains->apply_mixed : chains->apply)(&call, stage, operands, count);
     } else {
         LT_KERNELS(lt_formula_kernels)->apply[stage->formula](&call);
     }
@@ -146,16 +165,16 @@ static void run_piece(struct blocks *blocks, const struct piece *piece) {
     const struct lt_program *program = blocks->program;
     const struct lt_block dst = lt_block_at(blocks->dst, piece->row, piece->column);
     float *floats = blocks->value_buffer.floats;
-    const struct lt_argument buffered = argument_in_place(lt_block_of_floats(floats, piece->pitch));
+    const struct lt_argument buffered = argument_in_place(lt_block_of_floats(floats, piece->pitch), piece);
     struct lt_argument value = argument_of(blocks, blocks->values, piece,
                                            program->n_stages > 0 ? program->stages : NULL, &blocks->value_buffer);
     for (int64_t i = 0, count; i < program->n_stages; i += count) {
         count = chain_length(blocks, piece, i);
-        if (i + count == program->n_stages && is_writable(dst, &program->stages[i])) {
-            run_stages(blocks, piece, i, count, value, argument_in_place(dst));
+        const bool stores = i + count == program->n_stages && is_writable(blocks, &program->stages[i]);
+        run_stages(blocks, piece, i, count, value, stores ? argument_in_place(dst, piece) : buffered);
+        if (stores) {
             return;
         }
-        run_stages(blocks, piece, i, count, value, buffered);
         blocks->value_buffer.repeated.data = NULL;
         value = buffered;
     }
@@ -169,12 +188,16 @@ static void run_piece(struct blocks *blocks, const struct piece *piece) {
 }
 
 static bool is_transposed(struct lt_block block, int64_t rows) {
-    return block.data && rows > 1 && block.step > FLOAT_SIZE && block.stride > 0 && block.stride <= FLOAT_SIZE;
+    return rows > 1 && block.step > FLOAT_SIZE && block.stride > 0 && block.stride <= FLOAT_SIZE;
 }
 
 bool lt_cpu_streams_results(const struct lt_step *step) {
-    bool streams = lt_view_count(&step->dst) * step->dst.unit >=
-                   (step->kind == LT_STEP_MAP ? MIN_STREAMED_COPY_BYTES : MIN_STREAMED_BYTES);
+    bool streams =
+        lt_view_count(&step->dst) * step->dst.unit >=
+        (step->kind == LT_STEP_MAP || step->kind == LT_STEP_ROWS ? MIN_STREAMED_PASS_BYTES : MIN_STREAMED_BYTES);
+    for (int i = 0; streams && i < LT_MAX_SOURCES; i++) {
+        streams = step->src[i].data != step->dst.data;
+    }
     for (int64_t i = 0; streams && i < step->program.n_stages; i++) {
         streams = step->program.stages[i].operand.data != step->dst.data;
     }
@@ -194,11 +217,11 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
     struct blocks blocks;
     blocks.program = &step->program;
     blocks.dst = lt_block_of_view(dst, region->first, row_axis, column_axis);
-    blocks.values = turn ? lt_block_transposed(values) : values;
+    blocks.values = !values.data ? zeros : turn ? lt_block_transposed(values) : values;
     blocks.move = LT_KERNELS(lt_block_kernels);
     blocks.streams = columns >= MIN_STREAMED_RUN && is_float_rows(blocks.dst) && values.data != blocks.dst.data &&
                      lt_cpu_streams_results(step);
-    if (step->program.n_stages == 0 && !blocks.streams && values.data && is_float_rows(blocks.dst) &&
+    if (step->program.n_stages == 0 && !blocks.streams && is_float_rows(blocks.dst) &&
         !is_transposed(blocks.values, rows)) {
         if (values.data != blocks.dst.data) {
             blocks.move->load((float *)blocks.dst.data, blocks.dst.stride / FLOAT_SIZE, blocks.values, rows, columns);
@@ -206,18 +229,24 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
         return;
     }
 
+    blocks.has_whole_lines = ((uintptr_t)blocks.dst.data | (uintptr_t)(rows > 1 ? blocks.dst.stride : 0) |
+                              (uintptr_t)(columns * FLOAT_SIZE)) %
+                                 LT_CACHE_LINE ==
+                             0;
     blocks.value_buffer.repeated = blocks.operand_buffer.repeated = (struct lt_block){0};
     bool transposes = is_transposed(blocks.values, rows);
     for (int64_t i = 0; i < step->program.n_stages; i++) {
         const struct lt_view *operand = &step->program.stages[i].operand;
-        blocks.operands[i] =
-            operand->data ? lt_block_of_view(operand, region->first, row_axis, column_axis) : (struct lt_block){0};
+        blocks.operands[i] = operand->data ? lt_block_of_view(operand, region->first, row_axis, column_axis) : zeros;
         transposes = transposes || is_transposed(blocks.operands[i], rows);
     }
     const bool has_flat_values = blocks.values.stride == columns * FLOAT_SIZE && is_float_rows(blocks.values);
     const bool is_flat = columns < (has_flat_values ? SHORT_ROW : SHORT_ROW / 2) && columns % 16 != 0 && rows >= 32 &&
                          is_float_rows(blocks.dst) && blocks.dst.stride == columns * FLOAT_SIZE;
-    const struct piece whole = {0, 0, rows, columns, columns, is_flat};
+    const bool is_long_run =
+        step->kind == LT_STEP_MAP && blocks.values.step > 0 && blocks.values.step <= FLOAT_SIZE && columns >= PIECE;
+    const struct piece whole = {
+        0, 0, rows, columns, columns, is_flat, is_long_run ? blocks.values.data + LT_FETCH_DISTANCE : NULL};
     if (needs_no_buffers(&blocks, &whole)) {
         run_piece(&blocks, &whole);
         return;
@@ -228,8 +257,10 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
         transposes || is_flat ? PIECE / pitch / TRANSPOSED_ROWS * TRANSPOSED_ROWS : PIECE / pitch;
     for (int64_t row = 0; row < rows; row += piece_rows) {
         for (int64_t column = 0; column < columns; column += pitch) {
+            const char *upcoming =
+                is_long_run && column + pitch < columns ? lt_block_at(blocks.values, row, column + pitch).data : NULL;
             run_piece(&blocks, &(struct piece){row, column, lt_min(piece_rows, rows - row),
-                                               lt_min(pitch, columns - column), pitch, is_flat});
+                                               lt_min(pitch, columns - column), pitch, is_flat, upcoming});
         }
     }
 }

@@ -5,20 +5,22 @@
 #include "cpu/program.h"
 
 enum {
-    ROW_OVERHEAD = 16,      // starting a row takes about as long as this many elements
-    CACHED_ELEMENTS = 4096, // results that are still in the first-level cache for a program
+    ROW_OVERHEAD = 16, // starting a row takes about as long as this many elements
+    MAX_STREAMED_ROW = 65536,
     FEWEST_SHORT_ROWS = 8,
     WIDEST_VECTOR = 16,
 };
 
 // An item is a piece of a row.
 struct job {
+    const struct lt_cpu *cpu;
     struct lt_step step;
     struct lt_view gains, biases;
     int64_t piece, n_pieces;
     int64_t n_items, items_per_task;
-    int64_t group; // rows that should not be parted
+    int64_t items_per_run;
     bool is_short;
+    bool streams;
 };
 
 static int64_t row_length(const struct lt_step *step) {
@@ -33,21 +35,18 @@ static struct lt_row_operand operand_at(const struct lt_view *view, int64_t colu
 
 // `at` counts pieces along axis 0.
 static void run_task(void *argument, int64_t task, int worker) {
-    (void)worker;
     const struct job *job = argument;
     const struct lt_step *step = &job->step;
     const int64_t ne[GGML_MAX_DIMS] = {job->n_pieces, step->dst.ne[1], step->dst.ne[2], step->dst.ne[3]};
-    const int64_t most = job->n_pieces > 1            ? 1
-                         : step->program.n_stages > 0 ? lt_round_up(lt_max(1, CACHED_ELEMENTS / job->piece), job->group)
-                                                      : ne[1];
     struct lt_row_run run = {.put_stride = job->n_pieces, .constants = step->floats};
+    run.scratch = job->streams ? lt_cpu_worker_memory(job->cpu, worker) : NULL;
     int64_t *at = run.position;
     const int64_t end = lt_min((task + 1) * job->items_per_task, job->n_items);
     for (int64_t item = task * job->items_per_task; item < end; item += run.count) {
         for (int64_t axis = 0, rest = item; axis < GGML_MAX_DIMS; rest /= ne[axis++]) {
             at[axis] = rest % ne[axis];
         }
-        run.count = lt_min(most, lt_min(end - item, ne[1] - at[1]));
+        run.count = lt_min(job->items_per_run, lt_min(end - item, ne[1] - at[1]));
         run.length = lt_min(job->piece, row_length(step) - at[0] * job->piece);
         run.dst = operand_at(&step->dst, at[0], at);
         for (int i = 0; i < LT_ROW_SOURCES; i++) {
@@ -62,7 +61,7 @@ static void run_task(void *argument, int64_t task, int worker) {
         }
         if (step->program.n_stages > 0) {
             const struct lt_region region = {{0, at[1], at[2], at[3]}, 1, 0, run.count, step->dst.ne[0]};
-            lt_cpu_store_results(step, &region, lt_block_of_view(&step->dst, region.first, 1, 0));
+            lt_cpu_store_results(step, &region, lt_block_of_floats(run.dst.data, run.dst.pitch));
         }
     }
 }
@@ -94,11 +93,20 @@ static bool take_stage(struct lt_program *program, enum lt_formula formula, stru
     return true;
 }
 
+static bool has_whole_lines(const struct lt_view *dst) {
+    uintptr_t bits = (uintptr_t)dst->data | (uintptr_t)(dst->ne[0] * dst->unit);
+    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
+        bits |= dst->ne[axis] > 1 ? (uintptr_t)dst->nb[axis] : 0;
+    }
+    return bits % LT_CACHE_LINE == 0;
+}
+
 struct lt_kernel *lt_cpu_rows(struct lt_cpu *cpu, const struct lt_step *step) {
 #define ROW_KERNEL(NAME, function) {{.name = "cpu.rows." #function}, {.name = "cpu.rows." #function ".short"}},
     static struct lt_kernel kernels[][2] = {LT_ROW_FUNCTIONS(ROW_KERNEL)};
     const enum lt_row_function function = (enum lt_row_function)step->ints[0];
     struct job job;
+    job.cpu = cpu;
     job.step = *step;
     line_up(&job.step);
     job.piece = step->ints[1] ? lt_min(step->ints[1], row_length(step)) : row_length(step);
@@ -112,8 +120,16 @@ struct lt_kernel *lt_cpu_rows(struct lt_cpu *cpu, const struct lt_step *step) {
 
     const int64_t row_cost = job.piece + ROW_OVERHEAD, elements = job.n_items * row_cost;
     const int n_threads = lt_cpu_threads_for(cpu, function == LT_ROW_SUM ? elements / 4 : elements);
-    job.group = job.piece <= CACHED_ELEMENTS / WIDEST_VECTOR ? WIDEST_VECTOR : 1;
-    job.items_per_task = lt_round_up(lt_div_up(lt_task_elements(elements, n_threads), row_cost), job.group);
+    const int64_t group = job.piece <= LT_ROW_BATCH_FLOATS / WIDEST_VECTOR ? WIDEST_VECTOR : 1;
+    job.items_per_task = lt_round_up(lt_div_up(lt_task_elements(elements, n_threads), row_cost), group);
+    job.streams = job.piece <= MAX_STREAMED_ROW && job.step.program.n_stages == 0 && lt_cpu_streams_results(step) &&
+                  has_whole_lines(&job.step.dst);
+    job.items_per_run = job.n_pieces > 1                ? 1
+                        : job.step.program.n_stages > 0 ? lt_round_up(lt_max(1, LT_ROW_BATCH_FLOATS / job.piece), group)
+                                                        : job.items_per_task;
+    if (job.streams && !lt_cpu_reserve_workers(cpu, (size_t)lt_max(LT_ROW_BATCH_FLOATS, job.piece) * sizeof(float))) {
+        return NULL;
+    }
     lt_cpu_run(cpu, n_threads, lt_div_up(job.n_items, job.items_per_task), run_task, &job);
     return &kernels[function][job.is_short];
 }

@@ -138,10 +138,11 @@ LT_FUNCTION vf v_exp2(vf t) {
 #endif
 }
 
-// exp(x) for x <= 0, and 0 where that is subnormal: cheaper, and it feeds no slow subnormals to later arithmetic.
+// exp(x) for x <= 0, and 0 from about where that is subnormal: cheaper, and subnormals would slow later arithmetic.
 LT_FUNCTION vf v_decay(vf x) {
+    x = v_at_least(x, v_set(-88.0f));
     LT_SPLIT_EXPONENT(x, 1.0f, power, r);
-    return v_select(v_less(x, v_set(-87.0f)), v_set(0.0f), v_exp_near(r, 1.0f) * power);
+    return v_exp_near(r, 1.0f) * power;
 }
 
 // exp(x) - 1 for x <= 0.

@@ -136,6 +136,17 @@ static void half_precision_operands_keep_their_type(void **state) {
     assert_matches_reference(test, result, 1e-3);
 }
 
+static void cheap_formulas_on_rows_of_halves(void **state) {
+    struct test *test = *state;
+    for (int round = 0; round < (test_is_quick() ? 3 : 24); round++, test_clear(test)) {
+        const int64_t length = test_pick(test, 1, 300), rows = test_pick(test, 1, 40);
+        struct ggml_tensor *a = test_tensor(test, round % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, length, rows, 1, 1);
+        struct ggml_tensor *b =
+            test_tensor(test, GGML_TYPE_F16, round % 4 == 3 ? 1 : length, round % 4 == 2 ? 1 : rows, 1, 1);
+        assert_matches_reference(test, binaries[round % 3](test->ctx, a, b), round % 2 ? 1e-3 : TEST_ROUNDING_BOUND);
+    }
+}
+
 static void a_chain_runs_as_one_step(void **state) {
     struct test *test = *state;
     struct ggml_context *ctx = test->ctx;
@@ -151,7 +162,7 @@ static void a_chain_runs_as_one_step(void **state) {
 static void chains_over_rows_of_any_length(void **state) {
     struct test *test = *state;
     for (int round = 0; round < (test_is_quick() ? 4 : 60); round++, test_clear(test)) {
-        const int64_t length = test_pick(test, 1, round % 3 ? 40 : 300), rows = test_pick(test, 1, 300);
+        const int64_t length = test_pick(test, 1, round % 3 ? 70 : 300), rows = test_pick(test, 1, 300);
         struct ggml_tensor *x = ggml_scale(test->ctx, test_tensor(test, GGML_TYPE_F32, length, rows, 1, 1), 2);
         for (int stage = 0; stage < 4; stage++) {
             const int64_t ne0 = test_pick(test, 0, 1) ? length : 1, ne1 = test_pick(test, 0, 1) ? rows : 1;
@@ -182,7 +193,7 @@ int main(void) {
         TEST(slopes_stay_finite_far_out),        TEST(known_values),
         TEST(the_second_operand_is_tiled),       TEST(half_precision_operands_keep_their_type),
         TEST(a_chain_runs_as_one_step),          TEST(misfits_are_refused),
-        TEST(chains_over_rows_of_any_length),
+        TEST(chains_over_rows_of_any_length),    TEST(cheap_formulas_on_rows_of_halves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

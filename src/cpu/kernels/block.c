@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cpu/simd/loops.h"
+#include "cpu/simd/spread.h"
 
 #define FLOAT_SIZE ((int64_t)sizeof(float))
 #define LONG_ROW 128
@@ -151,20 +152,16 @@ LT_INLINE void store_element(enum ggml_type type, char *to, float value) {
     }
 }
 
-// Fills LT_LANES rows without gaps, each with its lane of `values`. The quotients are exact for under 256 columns.
-LT_INLINE void spread_lanes(float *to, vf values, int64_t columns, uint32_t reciprocal) {
-    vbits quotients = (v_bits(v_iota() + 0x1p23F) & (LT_LANES - 1U)) * reciprocal;
-    for (int64_t i = 0; i < columns; i++, quotients += LT_LANES * reciprocal) {
-        v_store(to + i * LT_LANES, v_pick(values, quotients >> 20));
-    }
-}
-
 // Fills each row with one value. Where rows have no gaps, whole vectors may run into the next.
 LT_INLINE void spread_columns(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
     if (from.stride == unit_of(from.type) && from.type != GGML_TYPE_I32 && pitch == columns && columns < 256) {
-        const uint32_t reciprocal = (1U << 20) / (uint32_t)columns + 1;
-        for (; rows >= LT_LANES; rows -= LT_LANES, to += LT_LANES * pitch, from.data += LT_LANES * from.stride) {
-            spread_lanes(to, v_load_as(from.type, from.data, LT_LANES), columns, reciprocal);
+        const uint32_t reciprocal = lt_spread_reciprocal((uint32_t)columns);
+        for (; rows >= LT_LANES; rows -= LT_LANES, from.data += LT_LANES * from.stride) {
+            const vf values = v_load_as(from.type, from.data, LT_LANES);
+            vbits places = v_spread_places(0, reciprocal);
+            for (int64_t i = 0; i < columns; i++, to += LT_LANES, places += LT_LANES * reciprocal) {
+                v_store(to, v_spread(values, places));
+            }
         }
     }
     const int64_t roomy_rows = pitch == columns ? rows - lt_div_up(LT_LANES, columns) : 0;

@@ -4,11 +4,17 @@
 #include "cpu/dispatch.h"
 #include "plan/step.h"
 
-// Rows `pitch` elements apart. Without `varies`, a row is one value. Only a chain takes F16.
+// In bytes.
+#define LT_FETCH_DISTANCE 2048
+
+// Rows `pitch` elements apart. Without `varies`, a row is one value.
 struct lt_argument {
     const void *data;
     int64_t pitch;
-    bool varies, is_f16;
+    bool varies;
+    // For a mixed chain only:
+    bool is_f16;
+    uint8_t repeats; // if not 0, the only row holds each of the floats that many times
 };
 
 // `out` may coincide with an argument.
@@ -16,7 +22,9 @@ struct lt_formula_call {
     void *out;
     int64_t out_pitch;
     bool out_is_f16;
+    bool streams; // stores past the cache; the rows of `out` are F32 and whole lines
     struct lt_argument x, y;
+    const char *upcoming; // where costly formulas fetch from as they go along a row, and ahead in `out`; or NULL
     float p, q;
     int64_t rows, columns;
 };

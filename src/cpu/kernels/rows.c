@@ -5,7 +5,6 @@
 #include "cpu/simd/loops.h"
 #include "math/functions.h"
 
-#define BATCH_FLOATS 2048
 // A long row is folded in this many parts, so that none waits for its last step.
 #define PARTS 4
 #define PARTS_WIDTH ((int64_t)PARTS * LT_LANES)
@@ -15,7 +14,8 @@
 struct batch {
     struct lt_row_run run;
     int64_t first, count;
-    int passes; // so far
+    struct lt_row_operand kept; // from the batch's first row
+    int passes;                 // so far
 };
 
 LT_INLINE float *row_of(const struct batch *batch, struct lt_row_operand operand, int64_t row) {
@@ -140,13 +140,21 @@ LT_INLINE int64_t in_parts(const struct batch *batch) {
     return batch->run.length > 2 * PARTS_WIDTH ? batch->run.length & -PARTS_WIDTH : 0;
 }
 
+#define RESULT_AT (row_of(&batch, batch.run.dst, row) + i)
 // The ends of the rows go last: a load would wait for a masked store that reaches into its row.
-#define STORE_ROWS(e)                                                                                           \
-    FOR_ROWS FOR_VECTORS(0, batch.run.length & -LT_LANES,                                                       \
-                         ROW_KEEP(ELEMENT(e))) for (int64_t row = 0, lanes = batch.run.length & (LT_LANES - 1); \
-                                                    lanes > 0 && row < batch.count; row++) {                    \
-        const int64_t i = batch.run.length - lanes;                                                             \
-        ROW_KEEP(ELEMENT(e));                                                                                   \
+#define STORE_ROWS(e)                                                                                            \
+    if (batch.run.scratch) {                                                                                     \
+        FOR_ROWS for (int64_t i = 0, lanes = LT_LANES; i < batch.run.length; i += lanes) {                       \
+            v_stream(RESULT_AT, ELEMENT(e));                                                                     \
+        }                                                                                                        \
+    } else {                                                                                                     \
+        FOR_ROWS FOR_VECTORS(0, batch.run.length & -LT_LANES,                                                    \
+                             v_store_lanes(RESULT_AT, e, lanes)) for (int64_t row = 0,                           \
+                                                                      lanes = batch.run.length & (LT_LANES - 1); \
+                                                                      lanes > 0 && row < batch.count; row++) {   \
+            const int64_t i = batch.run.length - lanes;                                                          \
+            v_store_lanes(RESULT_AT, e, lanes);                                                                  \
+        }                                                                                                        \
     }
 #define ROW_STORE(e)                           \
     if (!batch.run.gains.data) {               \
@@ -163,8 +171,8 @@ LT_INLINE int64_t in_parts(const struct batch *batch) {
 #define ROW_AT(k) AT(src[k])
 #define ROW_OF(value) v_pick(value, (vbits){0} + (uint32_t)row)
 #define ROW_INDEX (v_iota() + (float)i)
-#define ROW_KEEP(e) v_store_lanes(row_of(&batch, batch.run.dst, row) + i, e, lanes)
-#define ROW_KEPT(e) AT(dst)
+#define ROW_KEEP(e) v_store_lanes(batch.kept.data + row * batch.kept.pitch + i, e, lanes)
+#define ROW_KEPT(e) v_load_lanes(batch.kept.data + row * batch.kept.pitch + i, lanes)
 #define ROW_MAY_BRANCH
 #define ROW_HAS(k) (batch.run.src[k].data != NULL)
 #define ROW_FIRST(k) first_elements(&batch, batch.run.src[k])
@@ -175,9 +183,11 @@ LT_INLINE int64_t in_parts(const struct batch *batch) {
 #include "math/rows.h"
 
 LT_INLINE void run_batches(struct batch batch, void (*function)(struct batch)) {
-    const int64_t most = lt_clamp(BATCH_FLOATS / batch.run.length, 1, LT_LANES);
+    const int64_t most = lt_clamp(LT_ROW_BATCH_FLOATS / batch.run.length, 1, LT_LANES);
+    batch.kept.pitch = batch.run.scratch ? batch.run.length : batch.run.dst.pitch;
     for (; batch.first < batch.run.count; batch.first += most) {
         batch.count = lt_min(most, batch.run.count - batch.first);
+        batch.kept.data = batch.run.scratch ? batch.run.scratch : row_of(&batch, batch.run.dst, 0);
         function(batch);
     }
 }

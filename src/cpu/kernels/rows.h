@@ -4,6 +4,9 @@
 #include "cpu/dispatch.h"
 #include "plan/step.h"
 
+// Rows of this many elements together stay in the first-level cache from one pass to the next.
+#define LT_ROW_BATCH_FLOATS 3072
+
 // Rows `pitch` floats apart.
 struct lt_row_operand {
     float *data; // NULL for an absent source
@@ -18,6 +21,7 @@ struct lt_row_run {
     int64_t put_stride; // between the values of a function that gives a few
     int64_t position[GGML_MAX_DIMS];
     const float *constants;
+    float *scratch; // for a batch or a row. With it, results are stored past the cache, and rows must be whole lines
 };
 
 static inline bool lt_row_takes_gains(enum lt_row_function function) {
