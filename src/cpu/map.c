@@ -2,8 +2,8 @@
 #include "cpu/cpu.h"
 #include "cpu/program.h"
 
-#define TRANSPOSED_ELEMENTS 16384
-#define TRANSPOSED_SIDE 128
+#define TRANSPOSED_SIDE 256
+#define STRIP_FLOATS 2048
 #define SMALL_PLANE 256
 #define MISS_ELEMENTS 128
 #define FEW_ROWS 8
@@ -34,23 +34,35 @@ static void copy_bits(const struct lt_step *step, const struct lt_region *region
     }
 }
 
+// Turns the values into dst, a strip at a time, and runs the program there.
 static void copy_transposed(const struct lt_step *step, const struct lt_region *region, struct lt_block from) {
-    const struct lt_block to = lt_block_of_view(&step->dst, region->first, region->column_axis, region->row_axis);
-    LT_KERNELS(lt_block_kernels)
-        ->store(to, (const float *)from.data, from.step / (int64_t)sizeof(float), region->columns, region->rows);
+    const int64_t most =
+        step->program.n_stages > 0 ? lt_round_up(STRIP_FLOATS / region->columns + 1, 16) : region->rows;
+    struct lt_region strip = *region;
+    for (int64_t row = 0; row < region->rows; row += most, strip.first[strip.row_axis] += most) {
+        const struct lt_block to = lt_block_of_view(&step->dst, strip.first, strip.row_axis, strip.column_axis);
+        strip.rows = lt_min(most, region->rows - row);
+        LT_KERNELS(lt_block_kernels)
+            ->store(lt_block_transposed(to), (const float *)from.data + row, from.step / (int64_t)sizeof(float),
+                    strip.columns, strip.rows);
+        if (step->program.n_stages > 0) {
+            lt_cpu_store_results(step, &strip, to);
+        }
+    }
 }
 
 static mover *choose_mover(const struct lt_step *step, int row_axis) {
     const struct lt_view *src = &step->src[0];
-    if (step->program.n_stages > 0 || !src->data) {
-        return lt_cpu_store_results;
-    }
+    const bool is_copy = step->program.n_stages == 0;
     const bool long_rows = src->nb[0] == src->unit && step->dst.nb[0] == src->unit && src->ne[0] >= 64;
-    if (src->type == step->dst.type && (!lt_is_float_type(src->type) || (src->unit == 2 && long_rows))) {
+    if (is_copy && src->data && src->type == step->dst.type &&
+        (!lt_is_float_type(src->type) || (src->unit == 2 && long_rows))) {
         return copy_bits;
     }
-    const bool turns = src->type == GGML_TYPE_F32 && src->nb[row_axis] == src->unit && src->nb[0] > src->unit;
-    return turns && !lt_cpu_streams_results(step) ? copy_transposed : lt_cpu_store_results;
+    const bool turns =
+        src->data && src->type == GGML_TYPE_F32 && src->nb[row_axis] == src->unit && src->nb[0] > src->unit;
+    const bool may_wait_in_dst = is_copy || (step->dst.type == GGML_TYPE_F32 && !lt_reads_results(step));
+    return turns && may_wait_in_dst && !lt_cpu_streams_results(step) ? copy_transposed : lt_cpu_store_results;
 }
 
 static void run_task(void *argument, int64_t task, int worker) {
@@ -147,7 +159,7 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     }
     job.move = choose_mover(&job.step, job.row_axis);
     const int64_t rows = ne[job.row_axis];
-    const int64_t elements = transposes ? TRANSPOSED_ELEMENTS : lt_task_elements(cost, n_threads);
+    const int64_t elements = lt_task_elements(cost, n_threads);
     job.task_columns = lt_min(ne[0], (transposes ? lt_max(TRANSPOSED_SIDE, elements / rows) : elements) / 16 * 16);
     const int64_t task_rows = elements / (is_strip && !transposes ? MISS_ELEMENTS : job.task_columns);
     job.task_rows = lt_min(rows, task_rows > 16 ? lt_round_up(task_rows, 16) : task_rows);

@@ -191,17 +191,21 @@ static bool is_transposed(struct lt_block block, int64_t rows) {
     return rows > 1 && block.step > FLOAT_SIZE && block.stride > 0 && block.stride <= FLOAT_SIZE;
 }
 
+bool lt_reads_results(const struct lt_step *step) {
+    bool reads = false;
+    for (int i = 0; i < LT_MAX_SOURCES; i++) {
+        reads = reads || step->src[i].data == step->dst.data;
+    }
+    for (int64_t i = 0; i < step->program.n_stages; i++) {
+        reads = reads || step->program.stages[i].operand.data == step->dst.data;
+    }
+    return reads;
+}
+
 bool lt_cpu_streams_results(const struct lt_step *step) {
-    bool streams =
-        lt_view_count(&step->dst) * step->dst.unit >=
-        (step->kind == LT_STEP_MAP || step->kind == LT_STEP_ROWS ? MIN_STREAMED_PASS_BYTES : MIN_STREAMED_BYTES);
-    for (int i = 0; streams && i < LT_MAX_SOURCES; i++) {
-        streams = step->src[i].data != step->dst.data;
-    }
-    for (int64_t i = 0; streams && i < step->program.n_stages; i++) {
-        streams = step->program.stages[i].operand.data != step->dst.data;
-    }
-    return streams;
+    const bool is_pass = step->kind == LT_STEP_MAP || step->kind == LT_STEP_ROWS;
+    return lt_view_count(&step->dst) * step->dst.unit >= (is_pass ? MIN_STREAMED_PASS_BYTES : MIN_STREAMED_BYTES) &&
+           !lt_reads_results(step);
 }
 
 void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values) {

@@ -47,6 +47,7 @@ LT_INLINE void transpose_square(struct lt_block to, enum ggml_type to_type, stru
         v[i] = v_set(0);
         if (i < columns) {
             v[i] = v_in_register(v_load_as(from_type, from.data, rows));
+            lt_fetch(from.data, LT_CACHE_LINE);
             from.data = lt_advanced(from.data, from.step);
         }
     }
