@@ -96,19 +96,28 @@ static void run_angle_rows(void *job, int64_t task, int worker) {
     }
 }
 
-// A task turns the heads of one token.
-static void run_rotated_rows(void *job, int64_t task, int worker) {
+struct rotation_job {
+    const struct lt_step *step;
+    int64_t tokens_per_task;
+};
+
+// A task turns all the heads of some tokens.
+static void run_rotated_rows(void *argument, int64_t task, int worker) {
     (void)worker;
-    const struct lt_step *step = job;
-    const int64_t at[] = {0, 0, task % step->dst.ne[2], task / step->dst.ne[2]};
-    LT_KERNELS(lt_rotate_kernels)
-        ->rotate(&(struct lt_rotation){.to = lt_block_of_view(&step->dst, at, 1, 0),
-                                       .from = lt_block_of_view(&step->src[0], at, 1, 0),
-                                       .cosines = (const float *)lt_view_at(&step->src[1], 0, at[2], 0, 0),
-                                       .sines = (const float *)lt_view_at(&step->src[1], 0, at[2], 1, 0),
-                                       .rows = step->dst.ne[1],
-                                       .pairs = step->dst.ne[0] / 2,
-                                       .neighbours = step->ints[LT_ROTATE_SPACING] == 2});
+    const struct rotation_job *job = argument;
+    const struct lt_step *step = job->step;
+    const int64_t *ne = step->dst.ne, end = lt_min((task + 1) * job->tokens_per_task, ne[2] * ne[3]);
+    for (int64_t token = task * job->tokens_per_task; token < end; token++) {
+        const int64_t at[] = {0, 0, token % ne[2], token / ne[2]};
+        LT_KERNELS(lt_rotate_kernels)
+            ->rotate(&(struct lt_rotation){.to = lt_block_of_view(&step->dst, at, 1, 0),
+                                           .from = lt_block_of_view(&step->src[0], at, 1, 0),
+                                           .cosines = (const float *)lt_view_at(&step->src[1], 0, at[2], 0, 0),
+                                           .sines = (const float *)lt_view_at(&step->src[1], 0, at[2], 1, 0),
+                                           .rows = ne[1],
+                                           .pairs = ne[0] / 2,
+                                           .neighbours = step->ints[LT_ROTATE_SPACING] == 2});
+    }
 }
 
 #define FUNCTION(NAME, name_, along_x, along_z) {{.name = "cpu.indexed." #name_}, run_##name_, (along_x) * (along_z)},
@@ -126,7 +135,9 @@ struct lt_kernel *lt_cpu_indexed(struct lt_cpu *cpu, const struct lt_step *step)
         lt_cpu_run(cpu, lt_cpu_threads_for(cpu, 4 * positions),
                    lt_div_up(ne[0], BLOCK_PAIRS) * lt_div_up(ne[1], BLOCK_TOKENS), run_angle_rows, (void *)step);
     } else if (has_rows && step->ints[0] == LT_INDEXED_ROTATE) {
-        lt_cpu_run(cpu, lt_cpu_threads_for(cpu, positions / 2), ne[2] * ne[3], run_rotated_rows, (void *)step);
+        const int n_threads = lt_cpu_threads_for(cpu, positions / 2);
+        struct rotation_job job = {step, lt_div_up(lt_task_elements(2 * positions, n_threads), ne[0] * ne[1])};
+        lt_cpu_run(cpu, n_threads, lt_div_up(ne[2] * ne[3], job.tokens_per_task), run_rotated_rows, &job);
     } else {
         lt_cpu_run(cpu, lt_cpu_threads_for(cpu, 16 * positions), lt_div_up(positions, TASK_SIZE),
                    functions[step->ints[0]].run, (void *)step);

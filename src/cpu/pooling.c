@@ -21,6 +21,10 @@ static struct lt_plane plane_of(const struct lt_view *view, int64_t channel, int
     return (struct lt_plane){(float *)lt_view_at(view, 0, 0, channel, item), view->nb[1] / view->unit};
 }
 
+static bool is_separable(const struct lt_step *step) {
+    return step->kind == LT_STEP_POOL && step->window.stride[0] <= 2;
+}
+
 static void store_gradient(const struct job *job, const struct lt_pooling_kernels *kernels, float *phases,
                            int64_t channel, int64_t item) {
     const struct lt_step *step = &job->step;
@@ -45,7 +49,7 @@ static void run_task(void *argument, int64_t task, int worker) {
     for (int64_t plane = task * job->planes_per_task; plane < lt_min((task + 1) * job->planes_per_task, job->n_planes);
          plane++) {
         const int64_t channel = plane % step->dst.ne[2], item = plane / step->dst.ne[2];
-        if (step->kind == LT_STEP_POOL && step->window.stride[0] <= 2) {
+        if (is_separable(step)) {
             kernels->pool_separably(&job->geometry, plane_of(&step->dst, channel, item),
                                     plane_of(job->input, channel, item), phases);
             continue;
@@ -66,7 +70,10 @@ static bool run_planes(struct lt_cpu *cpu, const struct lt_step *step) {
     const int64_t *full = forward ? step->src[0].ne : step->dst.ne;
     const int64_t *pooled = forward ? step->dst.ne : step->src[0].ne;
     const struct lt_window *window = &step->window;
-    const int64_t padded = lt_max(full[0] + window->pad[0], (pooled[0] - 1) * window->stride[0] + window->size[0]);
+    // Lines that are not split start on a whole vector, after their padding.
+    const int64_t before = is_separable(step) ? lt_round_up(window->pad[0], LT_POOL_SLACK / 2) : window->pad[0];
+    const int64_t padded =
+        before + lt_max(full[0], (pooled[0] - 1) * window->stride[0] + window->size[0] - window->pad[0]);
     // The last vector of a line may run into the next, where it is read unused, or gains zeros.
     const int64_t pitch = lt_round_up(lt_div_up(padded, window->stride[0]), LT_POOL_SLACK / 2);
     struct job job = {
@@ -74,10 +81,13 @@ static bool run_planes(struct lt_cpu *cpu, const struct lt_step *step) {
         .step = *step,
         .geometry = {*window, (enum lt_pooling)step->ints[0], full[0], full[1], pooled[0], pooled[1], pitch},
         .input = &step->src[forward ? 0 : 1],
-        .phase_floats = lt_max(full[1], pooled[1]) * window->stride[0] * pitch + LT_POOL_SLACK,
+        .phase_floats =
+            (is_separable(step) ? pooled[1] : lt_max(full[1], pooled[1])) * window->stride[0] * pitch + LT_POOL_SLACK,
         .n_planes = full[2] * full[3],
     };
-    job.planes_per_task = lt_max(1, TASK_ELEMENTS / job.phase_floats);
+    const int n_threads = lt_cpu_threads_for(cpu, job.n_planes * job.phase_floats / 2);
+    job.planes_per_task =
+        lt_div_up(2 * lt_task_elements(job.n_planes * job.phase_floats / 2, n_threads), job.phase_floats);
     const int64_t plane_floats = full[0] * full[1];
     if (!forward) {
         lt_reshape_results(&job.step, (int64_t[]){plane_floats, 1, full[2], full[3]});
@@ -85,8 +95,7 @@ static bool run_planes(struct lt_cpu *cpu, const struct lt_step *step) {
     if (!lt_cpu_reserve_workers(cpu, (size_t)(2 * job.phase_floats + plane_floats + LT_POOL_SLACK) * sizeof(float))) {
         return false;
     }
-    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, job.n_planes * job.phase_floats / 2),
-               lt_div_up(job.n_planes, job.planes_per_task), run_task, &job);
+    lt_cpu_run(cpu, n_threads, lt_div_up(job.n_planes, job.planes_per_task), run_task, &job);
     return true;
 }
 

@@ -1,9 +1,10 @@
 // The RESAMPLE step. Rows are summed as wholes; along axis 0 a block of them is turned on its side first.
+#include "cpu/kernels/resample.h"
+
 #include "cpu/cpu.h"
 #include "cpu/kernels/block.h"
-#include "cpu/kernels/taps.h"
 
-#define TURNED_ROWS 32
+#define TURNED_ROWS 64
 #define TASK_FLOATS 16384
 
 struct job {
@@ -36,24 +37,23 @@ static void run_task(void *argument, int64_t task, int worker) {
 
     float *sums = lt_cpu_worker_memory(job->cpu, worker);
     float *copy = sums + (job->turned ? job->task_rows * TURNED_ROWS : 0);
-    int64_t *offsets = (int64_t *)(copy + job->most_sources * TURNED_ROWS);
-    float *weights = (float *)(offsets + job->n_taps);
     if (job->turned) {
         LT_KERNELS(lt_block_kernels)
             ->load(copy, TURNED_ROWS, from, taps_of(job, at[1] + rows - 1)[0] + job->n_taps - first_source, columns);
         from = lt_block_of_floats(copy, TURNED_ROWS);
     }
-    for (int64_t row = 0; row < rows; row++) {
-        const int32_t *table = taps_of(job, at[1] + row);
-        struct lt_taps taps = {1, columns, .in = (const float *)from.data, .offsets = offsets, .weights = weights};
-        taps.out = job->turned ? sums + row * TURNED_ROWS : (float *)lt_block_at(to, row, 0).data;
-        for (int64_t t = 0; t < job->n_taps; t++) {
-            offsets[taps.n_taps] = (table[0] - first_source + t) * (from.stride / (int64_t)sizeof(float));
-            weights[taps.n_taps] = lt_bits_float(table[1 + t]);
-            taps.n_taps += weights[taps.n_taps] != 0;
-        }
-        LT_KERNELS(lt_tap_kernels)->sum(&taps);
-    }
+    const struct lt_block out = job->turned ? lt_block_of_floats(sums, TURNED_ROWS) : to;
+    LT_KERNELS(lt_resample_kernels)
+        ->sum_rows(&(struct lt_resampling){.out = (float *)out.data,
+                                           .in = (const float *)from.data,
+                                           .table = taps_of(job, at[1]),
+                                           .out_pitch = out.stride / job->dst.unit,
+                                           .in_pitch = from.stride / job->src.unit,
+                                           .table_pitch = job->table->nb[1] / job->table->unit,
+                                           .first_source = first_source,
+                                           .n_taps = job->n_taps,
+                                           .rows = rows,
+                                           .columns = columns});
     if (job->turned) {
         LT_KERNELS(lt_block_kernels)->store(to, sums, TURNED_ROWS, rows, columns);
     }
@@ -69,12 +69,12 @@ struct lt_kernel *lt_cpu_resample(struct lt_cpu *cpu, const struct lt_step *step
     const int64_t *ne = job.dst.ne;
     job.turned = job.dst.nb[0] != job.dst.unit || job.src.nb[0] != job.src.unit;
     job.task_columns = job.turned ? TURNED_ROWS : lt_min(ne[0], TASK_FLOATS);
-    job.task_rows = lt_even_block(ne[1], (job.turned ? TASK_FLOATS / 4 : TASK_FLOATS) / job.task_columns, 1);
+    job.task_rows = lt_even_block(ne[1], (job.turned ? TASK_FLOATS / 2 : TASK_FLOATS) / job.task_columns, 1);
     for (int64_t row = 0; job.turned && row < ne[1]; row += job.task_rows) {
         const int64_t last = lt_min(row + job.task_rows, ne[1]) - 1;
         job.most_sources = lt_max(job.most_sources, taps_of(&job, last)[0] + job.n_taps - taps_of(&job, row)[0]);
     }
-    const int64_t floats = (job.turned ? job.task_rows + job.most_sources : 0) * TURNED_ROWS + 3 * job.n_taps;
+    const int64_t floats = (job.turned ? job.task_rows + job.most_sources : 0) * TURNED_ROWS;
     if (!lt_cpu_reserve_workers(cpu, (size_t)floats * sizeof(float))) {
         return NULL;
     }

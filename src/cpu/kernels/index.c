@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
-enum { LONG_ROW = 128, SCATTER_BATCH = 256 };
+enum { LONG_ROW = 128, SCATTER_BATCH = 256, ROWS_AHEAD = 16 };
 
 LT_INLINE int64_t index_at(const struct lt_indexed_rows *rows, int64_t i) {
     return *(const int32_t *)lt_block_at(rows->indices, i, 0).data;
@@ -17,20 +17,18 @@ static void gather(const struct lt_indexed_rows *arguments) {
     rows.table.type = rows.table.type == GGML_TYPE_I32 ? GGML_TYPE_F32 : rows.table.type;
     const bool is_plain =
         rows.table.type == GGML_TYPE_F32 && rows.table.step == sizeof(float) && rows.length < LONG_ROW;
-    for (int64_t i = 0; i < rows.count; i++) {
-        const int64_t index = index_at(&rows, i);
+    for (int64_t n = 0; n < rows.count; n++) {
+        const int64_t index = index_at(&rows, n);
         const bool exists = index >= 0 && index < rows.table_rows;
-        float *to = (float *)lt_block_at(rows.rows, i, 0).data;
+        float *to = (float *)lt_block_at(rows.rows, n, 0).data;
         const struct lt_block from =
             exists ? lt_block_at(rows.table, index, 0) : (struct lt_block){(char *)&missing, 0, 0, GGML_TYPE_F32};
         if (!exists || !is_plain) {
             LT_FOR_ISA(lt_block_kernels).load(to, rows.length, from, 1, rows.length);
             continue;
         }
-        for (int64_t k = 0; k < rows.length; k += LT_LANES) {
-            const int64_t lanes = rows.length - k;
-            v_store_as(GGML_TYPE_F32, to + k, v_load_as(GGML_TYPE_F32, (const float *)from.data + k, lanes), lanes);
-        }
+        lt_fetch(rows.table.data, index_at(&rows, lt_min(n + ROWS_AHEAD, rows.count - 1)) * rows.table.stride);
+        FOR_VECTORS(0, rows.length, v_store_lanes(to + i, v_load_lanes((const float *)from.data + i, lanes), lanes))
     }
 }
 
@@ -47,11 +45,8 @@ static void scatter(const struct lt_indexed_rows *arguments, int64_t first, int6
         for (int64_t j = 0; j < n_chosen; j++) {
             float *to = (float *)lt_block_at(rows.table, index_at(&rows, chosen[j]), 0).data;
             const float *from = (const float *)lt_block_at(rows.rows, chosen[j], 0).data;
-            for (int64_t k = 0; k < rows.length; k += LT_LANES) {
-                const int64_t lanes = rows.length - k;
-                v_store_as(GGML_TYPE_F32, to + k,
-                           v_load_as(GGML_TYPE_F32, to + k, lanes) + v_load_as(GGML_TYPE_F32, from + k, lanes), lanes);
-            }
+            FOR_VECTORS(0, rows.length,
+                        v_store_lanes(to + i, v_load_lanes(to + i, lanes) + v_load_lanes(from + i, lanes), lanes))
         }
     }
 }

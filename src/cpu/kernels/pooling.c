@@ -1,6 +1,6 @@
 #include "cpu/kernels/pooling.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 #include "math/functions.h"
 
 // Where column x of the padded row lies among the row's lines.
@@ -166,63 +166,82 @@ static void spread(const struct lt_pool_geometry *geometry, float *shares, struc
 }
 
 LT_INLINE vf pooled_with(bool mean, vf result, vf tap) {
-    if (mean) {
-        return result + tap;
-    }
-    return v_larger(result, tap);
+    return mean ? result + tap : v_larger(result, tap);
 }
+
+// `rows` is a constant for the usual windows. The line is written in whole vectors, with padding past its end.
+LT_INLINE void pool_rows(bool mean, float *line, const float *from, int64_t pitch, int64_t rows, int64_t width){
+    FOR_VECTORS(0, width,
+                {
+                    vf result = v_load_lanes(from + i, lanes);
+                    for (int64_t row = 1; row < rows; row++) {
+                        result = pooled_with(mean, result, v_load_lanes(from + row * pitch + i, lanes));
+                    }
+                    v_store(line + i, mean ? result : v_first_or(result, lanes, v_set(-LT_INFINITY)));
+                })}
 
 LT_INLINE void pool_down(const struct lt_pool_geometry *g, bool mean, float *lines, struct lt_plane input) {
     for (int64_t y = 0; y < g->pooled_height; y++, lines += g->window.stride[0] * g->pitch) {
         const struct windows windows = windows_of_row(g, y);
-        for (int64_t x = 0; x < g->width && windows.first_row < windows.end_row; x += LT_LANES) {
-            const float *from = input.data + windows.first_row * input.pitch + x;
-            vf result = v_load_as(GGML_TYPE_F32, from, g->width - x);
-            for (int64_t row = 1; row < windows.end_row - windows.first_row; row++) {
-                result = pooled_with(mean, result, v_load_as(GGML_TYPE_F32, from + row * input.pitch, g->width - x));
-            }
-            v_store_as(GGML_TYPE_F32, lines + g->window.pad[0] + x, result, g->width - x);
+        const int64_t rows = windows.end_row - windows.first_row;
+        if (rows == g->window.size[1]) {
+            pool_rows(mean, lines, input.data + windows.first_row * input.pitch, input.pitch, g->window.size[1],
+                      g->width);
+        } else if (rows > 0) {
+            pool_rows(mean, lines, input.data + windows.first_row * input.pitch, input.pitch, rows, g->width);
         }
     }
 }
 
-LT_INLINE vf load_tap(const float *from, int64_t stride) {
-    return stride == 1 ? v_load(from) : v_evens(v_load(from), v_load(from + LT_LANES));
+LT_INLINE vf load_tap(const float *from, int64_t stride, int64_t u) {
+    if (stride == 1) {
+        return v_load(from + u);
+    }
+    const vf low = v_load(from + (u & -2)), high = v_load(from + (u & -2) + LT_LANES);
+    return u % 2 ? v_odds(low, high) : v_evens(low, high);
 }
 
-LT_INLINE void pool_across(const struct lt_pool_geometry *g, bool mean, int64_t stride, struct lt_plane pooled,
-                           const float *lines) {
-    for (int64_t y = 0; y < g->pooled_height; y++, lines += stride * g->pitch) {
-        for (struct windows windows = windows_of_row(g, y); windows.x < g->pooled_width; windows.x += LT_LANES) {
-            vf result = load_tap(lines + windows.x * stride, stride);
+LT_INLINE void pool_across(const struct lt_pool_geometry *g, bool mean, struct lt_plane pooled, const float *lines) {
+    const int64_t stride = g->window.stride[0];
+    for (int64_t y = 0; y < g->pooled_height; y++, lines += stride * g->pitch, pooled.data += pooled.pitch) {
+        struct windows windows = windows_of_row(g, y);
+        FOR_VECTORS(0, g->pooled_width, {
+            vf result = load_tap(lines + i * stride, stride, 0);
             for (int64_t u = 1; u < g->window.size[0]; u++) {
-                result = pooled_with(mean, result, load_tap(lines + windows.x * stride + u, stride));
+                result = pooled_with(mean, result, load_tap(lines + i * stride, stride, u));
             }
-            if (mean) {
-                result /= divisors(g, windows);
-            }
-            v_store_as(GGML_TYPE_F32, pooled.data + y * pooled.pitch + windows.x, result, g->pooled_width - windows.x);
-        }
+            windows.x = i;
+            v_store_lanes(pooled.data + i, mean ? result / divisors(g, windows) : result, lanes);
+        })
     }
 }
 
-LT_INLINE void pool_both_ways(const struct lt_pool_geometry *g, bool mean, struct lt_plane pooled,
+// The stride along x is a constant here, and so is a size above 0.
+LT_INLINE void pool_both_ways(struct lt_pool_geometry g, int32_t size, int32_t stride, struct lt_plane pooled,
                               struct lt_plane input, float *lines) {
-    pool_down(g, mean, lines, input);
-    if (g->window.stride[0] == 1) {
-        pool_across(g, mean, 1, pooled, lines);
+    g.window.stride[0] = stride;
+    if (size > 0) {
+        g.window.size[0] = g.window.size[1] = size;
+    }
+    float *aligned = lines + lt_round_up(g.window.pad[0], LT_POOL_SLACK / 2);
+    if (g.pooling == LT_POOL_MAX) {
+        pool_down(&g, false, aligned, input);
+        pool_across(&g, false, pooled, aligned - g.window.pad[0]);
     } else {
-        pool_across(g, mean, 2, pooled, lines);
+        pool_down(&g, true, aligned, input);
+        pool_across(&g, true, pooled, aligned - g.window.pad[0]);
     }
 }
 
-static void pool_separably(const struct lt_pool_geometry *geometry, struct lt_plane pooled, struct lt_plane input,
+static void pool_separably(const struct lt_pool_geometry *g, struct lt_plane pooled, struct lt_plane input,
                            float *lines) {
-    const struct lt_pool_geometry g = *geometry;
-    if (g.pooling == LT_POOL_MAX) {
-        pool_both_ways(&g, false, pooled, input, lines);
+    const int32_t size = g->window.size[0] == g->window.size[1] ? g->window.size[0] : 0;
+    if (g->window.stride[0] == 1) {
+        size == 3 ? pool_both_ways(*g, 3, 1, pooled, input, lines) : pool_both_ways(*g, 0, 1, pooled, input, lines);
+    } else if (size == 2) {
+        pool_both_ways(*g, 2, 2, pooled, input, lines);
     } else {
-        pool_both_ways(&g, true, pooled, input, lines);
+        size == 3 ? pool_both_ways(*g, 3, 2, pooled, input, lines) : pool_both_ways(*g, 0, 2, pooled, input, lines);
     }
 }
 
@@ -233,17 +252,25 @@ LT_INLINE vf load_tiles(const float *top, int64_t width, int64_t count, vf taps[
     return v_larger(v_larger(taps[0], taps[1]), v_larger(taps[2], taps[3]));
 }
 
-static void pool_tiles(bool mean, float *pooled, const float *input, int64_t width, int64_t rows) {
+// From `count` elements of a row and of the next.
+LT_INLINE vf pool_pairs(bool mean, const float *top, int64_t width, int64_t count) {
+    const int64_t rest = count - LT_LANES;
+    const vf low = pooled_with(mean, v_load_lanes(top, count), v_load_lanes(top + width, count));
+    const vf high =
+        rest > 0 ? pooled_with(mean, v_load_lanes(top + LT_LANES, rest), v_load_lanes(top + width + LT_LANES, rest))
+                 : low;
+    const vf result = pooled_with(mean, v_evens(low, high), v_odds(low, high));
+    return mean ? result * 0.25F : result;
+}
+
+LT_INLINE void pool_tiles_as(bool mean, float *pooled, const float *input, int64_t width, int64_t rows) {
     for (int64_t y = 0; y < rows; y++, input += 2 * width, pooled += width / 2) {
-        for (int64_t j = 0; 2 * j < width; j += LT_LANES) {
-            vf taps[4];
-            vf result = load_tiles(input + 2 * j, width, width - 2 * j, taps);
-            if (mean) {
-                result = (taps[0] + taps[1] + (taps[2] + taps[3])) * 0.25F;
-            }
-            v_store_as(GGML_TYPE_F32, pooled + j, result, width / 2 - j);
-        }
+        FOR_VECTORS(0, width / 2, v_store_lanes(pooled + i, pool_pairs(mean, input + 2 * i, width, 2 * lanes), lanes))
     }
+}
+
+static void pool_tiles(bool mean, float *pooled, const float *input, int64_t width, int64_t rows) {
+    mean ? pool_tiles_as(true, pooled, input, width, rows) : pool_tiles_as(false, pooled, input, width, rows);
 }
 
 static void spread_tiles(float *shares, const float *grad, const float *input, int64_t width, int64_t rows) {

@@ -75,10 +75,6 @@ static vf max_lanes(vf rows[LT_LANES], int64_t count) {
     return combine_lanes(true, rows, count);
 }
 
-LT_INLINE vf first_lanes(vf value, int64_t lanes, vf others) {
-    return lanes == LT_LANES ? value : v_select(v_less(v_iota(), v_set((float)lanes)), value, others);
-}
-
 LT_INLINE vf first_elements(const struct batch *batch, struct lt_row_operand operand) {
     float values[LT_LANES];
     for (int64_t row = 0; row < LT_LANES; row++) {
@@ -128,7 +124,7 @@ LT_INLINE vf as_indices(vf value) {
                 combined(maximum, combined(maximum, parts[0], parts[1]), combined(maximum, parts[2], parts[3]))); \
         }                                                                                                         \
         FOR_VECTORS(in_parts(&batch), batch.run.length,                                                           \
-                    folded = combined(maximum, folded, first_lanes(ELEMENT(e), lanes, v_set(neutral))))           \
+                    folded = combined(maximum, folded, v_first_or(ELEMENT(e), lanes, v_set(neutral))))            \
         name##_rows[row] = folded;                                                                                \
     }                                                                                                             \
     batch.passes++;                                                                                               \

@@ -1,4 +1,4 @@
-// Weighted sums of shifted copies of rows: depthwise convolution and resampling.
+// Weighted sums of shifted copies of rows: depthwise convolutions and batches of small products.
 #pragma once
 
 #include "base/common.h"

@@ -12,6 +12,11 @@ LT_INLINE vf v_store_lanes(float *to, vf value, int64_t lanes) {
     return value;
 }
 
+// The first lanes of `value`, and the rest of `others`.
+LT_INLINE vf v_first_or(vf value, int64_t lanes, vf others) {
+    return lanes == LT_LANES ? value : v_select(v_less(v_iota(), v_set((float)lanes)), value, others);
+}
+
 // Asks for the line that many bytes further on, which may lie outside the array.
 LT_INLINE void lt_fetch(const void *address, int64_t bytes) {
     if (LT_LANES > 4) {
@@ -28,15 +33,15 @@ LT_INLINE void *lt_advanced(const void *address, int64_t bytes) {
 
 // Runs a statement for the `lanes` elements from each `i`. It is compiled twice, so that whole vectors need no mask.
 // `begin` is a multiple of LT_LANES.
-#define FOR_VECTORS(begin, end, statement)                \
+#define FOR_VECTORS(begin, end, ...)                      \
     {                                                     \
         int64_t i = (begin);                              \
         for (; i + LT_LANES <= (end); i += LT_LANES) {    \
             const int64_t lanes = LT_LANES;               \
-            statement;                                    \
+            __VA_ARGS__;                                  \
         }                                                 \
         if (i < (end)) {                                  \
             const int64_t lanes = (end) & (LT_LANES - 1); \
-            statement;                                    \
+            __VA_ARGS__;                                  \
         }                                                 \
     }
