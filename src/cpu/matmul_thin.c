@@ -7,6 +7,8 @@
 #define MAX_TASK_ROWS 256
 // The held factor goes in chunks that stay in the first-level cache, or else its misses queue behind those to memory.
 #define CHUNK_FLOATS 8192
+// For the counts of columns whose arithmetic takes about as long as memory, which leaves more room for the streams.
+#define SHORT_CHUNK_FLOATS 4608
 #define MAX_CHUNKS 64
 // Up to this many rows are too few to share out, so threads share the depth. Half as many do not repay a copy.
 #define FEW_ROWS 64
@@ -91,7 +93,8 @@ bool lt_matmul_thin(struct lt_cpu *cpu, const struct lt_step *step, int side) {
     const int n_threads = lt_cpu_threads_for(cpu, batches * rows * (row_bytes / 8 + columns * (depth / 16 + 4)));
 
     struct thin_job job = {cpu, step, .side = side};
-    const int64_t chunks = lt_clamp((depth * columns + CHUNK_FLOATS / 2) / CHUNK_FLOATS, 1, MAX_CHUNKS);
+    const int64_t chunk_floats = columns >= 4 && columns <= 10 ? SHORT_CHUNK_FLOATS : CHUNK_FLOATS;
+    const int64_t chunks = lt_clamp((depth * columns + chunk_floats / 2) / chunk_floats, 1, MAX_CHUNKS);
     job.chunk_depth = lt_round_up(lt_div_up(depth, chunks), 16);
     job.chunks = lt_div_up(depth, job.chunk_depth);
     job.slices = batches == 1 && rows <= FEW_ROWS && job.chunks >= MAX_SLICES / 2 ? lt_min(job.chunks, MAX_SLICES) : 1;

@@ -42,6 +42,10 @@ static bool is_float_rows(struct lt_block block) {
     return block.type == GGML_TYPE_F32 && block.step == FLOAT_SIZE;
 }
 
+static bool is_dense(struct lt_block block, int64_t columns) {
+    return is_float_rows(block) && block.stride == columns * FLOAT_SIZE;
+}
+
 static bool is_half_rows(struct lt_block block) {
     return block.type == GGML_TYPE_F16 && block.step == sizeof(ggml_fp16_t);
 }
@@ -208,6 +212,35 @@ bool lt_cpu_streams_results(const struct lt_step *step) {
            !lt_reads_results(step);
 }
 
+// Cuts the rows into pieces that fit the buffers, if any are needed.
+static void run_pieces(struct blocks *blocks, int64_t rows, int64_t columns, bool may_fetch) {
+    bool transposes = is_transposed(blocks->values, rows);
+    for (int64_t i = 0; i < blocks->program->n_stages; i++) {
+        transposes = transposes || is_transposed(blocks->operands[i], rows);
+    }
+    const bool is_flat = columns < (is_dense(blocks->values, columns) ? SHORT_ROW : SHORT_ROW / 2) &&
+                         columns % 16 != 0 && rows >= 32 && is_dense(blocks->dst, columns);
+    const bool fetches = may_fetch && blocks->values.step > 0 && blocks->values.step <= FLOAT_SIZE && columns >= PIECE;
+    struct piece piece = {
+        0, 0, rows, columns, columns, is_flat, fetches ? blocks->values.data + LT_FETCH_DISTANCE : NULL};
+    if (needs_no_buffers(blocks, &piece)) {
+        run_piece(blocks, &piece);
+        return;
+    }
+    piece.pitch = is_flat ? columns : lt_min(lt_round_up(columns, 16), PIECE / (transposes ? TRANSPOSED_ROWS : 1));
+    const int64_t most_rows =
+        transposes || is_flat ? PIECE / piece.pitch / TRANSPOSED_ROWS * TRANSPOSED_ROWS : PIECE / piece.pitch;
+    for (; piece.row < rows; piece.row += most_rows) {
+        for (piece.column = 0; piece.column < columns; piece.column += piece.pitch) {
+            const int64_t next = piece.column + piece.pitch;
+            piece.rows = lt_min(most_rows, rows - piece.row);
+            piece.columns = lt_min(next, columns) - piece.column;
+            piece.upcoming = fetches && next < columns ? lt_block_at(blocks->values, piece.row, next).data : NULL;
+            run_piece(blocks, &piece);
+        }
+    }
+}
+
 void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values) {
     const struct lt_view *dst = &step->dst;
     // Rows run along whichever axis is contiguous in dst.
@@ -233,40 +266,14 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
         return;
     }
 
-    blocks.has_whole_lines = ((uintptr_t)blocks.dst.data | (uintptr_t)(rows > 1 ? blocks.dst.stride : 0) |
-                              (uintptr_t)(columns * FLOAT_SIZE)) %
-                                 LT_CACHE_LINE ==
-                             0;
-    blocks.value_buffer.repeated = blocks.operand_buffer.repeated = (struct lt_block){0};
-    bool transposes = is_transposed(blocks.values, rows);
+    const int64_t strides = (rows > 1 ? blocks.dst.stride : 0) | columns * FLOAT_SIZE;
+    blocks.has_whole_lines = ((uintptr_t)blocks.dst.data | (uintptr_t)strides) % LT_CACHE_LINE == 0;
+    blocks.value_buffer.repeated.data = blocks.operand_buffer.repeated.data = NULL;
     for (int64_t i = 0; i < step->program.n_stages; i++) {
         const struct lt_view *operand = &step->program.stages[i].operand;
         blocks.operands[i] = operand->data ? lt_block_of_view(operand, region->first, row_axis, column_axis) : zeros;
-        transposes = transposes || is_transposed(blocks.operands[i], rows);
     }
-    const bool has_flat_values = blocks.values.stride == columns * FLOAT_SIZE && is_float_rows(blocks.values);
-    const bool is_flat = columns < (has_flat_values ? SHORT_ROW : SHORT_ROW / 2) && columns % 16 != 0 && rows >= 32 &&
-                         is_float_rows(blocks.dst) && blocks.dst.stride == columns * FLOAT_SIZE;
-    const bool is_long_run =
-        step->kind == LT_STEP_MAP && blocks.values.step > 0 && blocks.values.step <= FLOAT_SIZE && columns >= PIECE;
-    const struct piece whole = {
-        0, 0, rows, columns, columns, is_flat, is_long_run ? blocks.values.data + LT_FETCH_DISTANCE : NULL};
-    if (needs_no_buffers(&blocks, &whole)) {
-        run_piece(&blocks, &whole);
-        return;
-    }
-    const int64_t pitch =
-        is_flat ? columns : lt_min(lt_round_up(columns, 16), transposes ? PIECE / TRANSPOSED_ROWS : PIECE);
-    const int64_t piece_rows =
-        transposes || is_flat ? PIECE / pitch / TRANSPOSED_ROWS * TRANSPOSED_ROWS : PIECE / pitch;
-    for (int64_t row = 0; row < rows; row += piece_rows) {
-        for (int64_t column = 0; column < columns; column += pitch) {
-            const char *upcoming =
-                is_long_run && column + pitch < columns ? lt_block_at(blocks.values, row, column + pitch).data : NULL;
-            run_piece(&blocks, &(struct piece){row, column, lt_min(piece_rows, rows - row),
-                                               lt_min(pitch, columns - column), pitch, is_flat, upcoming});
-        }
-    }
+    run_pieces(&blocks, rows, columns, step->kind == LT_STEP_MAP);
 }
 
 bool lt_reshape_results(struct lt_step *step, const int64_t ne[GGML_MAX_DIMS]) {

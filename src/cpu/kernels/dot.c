@@ -1,110 +1,143 @@
 #include "cpu/kernels/dot.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/tree.h"
 
-#define STREAMS 4
-#define MIN_PREFETCH_BYTES 2048
-#define MAX_HELD (LT_REGISTERS == 32 ? 6 : 2)
+// A tile's sums, its streams and one held vector fit in the registers. Three streams may save four a pass.
+#define MAX_STREAMS 4
+#define MAX_HELD(streams) ((LT_REGISTERS - 1) / (streams)-1)
+#define MAX_SUMS LT_REGISTERS
+#define MIN_PREFETCH_BYTES 4096
 // No lane sums more terms than this in f32.
 #define RUN ((int64_t)256 * LT_LANES)
 
-struct group {
-    const char *streams[STREAMS];
+struct tile {
+    const char *streams[MAX_STREAMS];
     const float *held;
     int64_t held_pitch;
-    // From each stream's start to what is prefetched of the next group. That goes on evenly through all the passes.
+    // From each stream's start to what is prefetched of a later tile. That goes on evenly through all the passes.
     uintptr_t prefetch, prefetch_step;
+    float *out;
+    int64_t out_step, n_rows; // of the streams; those past `n_rows` repeat one
 };
 
-LT_INLINE void step(struct group *group, int64_t k, int64_t n, enum ggml_type type, int n_held,
-                    vf sums[MAX_HELD][STREAMS]) {
-    const int64_t offset = k * (type == GGML_TYPE_F32 ? 4 : 2);
-    vf streamed[STREAMS];
+// Constants, which specialise the code.
+struct form {
+    enum ggml_type type;
+    int streams, held;
+};
+
+LT_INLINE void step(struct tile *tile, struct form form, int64_t k, int64_t lanes, vf sums[MAX_SUMS]) {
+    const int64_t offset = k * (form.type == GGML_TYPE_F32 ? 4 : 2);
+    vf streamed[MAX_STREAMS];
     LT_UNROLL
-    for (int i = 0; i < STREAMS; i++) {
-        streamed[i] = v_in_register(v_load_as(type, group->streams[i] + offset, n));
+    for (int i = 0; i < form.streams; i++) {
+        streamed[i] = v_in_register(v_load_as(form.type, tile->streams[i] + offset, lanes));
         if (LT_LANES > 4) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): may run past its array
-            __builtin_prefetch((const void *)((uintptr_t)group->streams[i] + group->prefetch), 0, 2);
+            __builtin_prefetch((const void *)((uintptr_t)tile->streams[i] + tile->prefetch), 0, 2);
         }
     }
-    group->prefetch += group->prefetch_step;
+    tile->prefetch += tile->prefetch_step;
     LT_UNROLL
-    for (int j = 0; j < n_held; j++) {
-        const vf held = v_load_as(GGML_TYPE_F32, group->held + j * group->held_pitch + k, n);
+    for (int j = 0; j < form.held; j++) {
+        const vf held = v_in_register(v_load_as(GGML_TYPE_F32, tile->held + j * tile->held_pitch + k, lanes));
         LT_UNROLL
-        for (int i = 0; i < STREAMS; i++) {
-            sums[j][i] = v_fma(streamed[i], held, sums[j][i]);
+        for (int i = 0; i < form.streams; i++) {
+            sums[j * form.streams + i] = v_fma(streamed[i], held, sums[j * form.streams + i]);
         }
     }
 }
 
-LT_INLINE void multiply_group(struct group *group, int64_t depth, enum ggml_type type, int n_held,
-                              double totals[MAX_HELD][STREAMS]) {
-    for (int64_t k = 0; k < depth;) {
-        vf sums[MAX_HELD][STREAMS] = {0};
-        const int64_t end = lt_min(depth, k + RUN);
-        for (; k + LT_LANES <= end; k += LT_LANES) {
-            step(group, k, LT_LANES, type, n_held, sums);
+LT_INLINE void multiply_run(struct tile *tile, struct form form, int64_t k, int64_t end, float totals[MAX_SUMS]) {
+    vf sums[MAX_SUMS] = {0};
+    for (; k + LT_LANES <= end; k += LT_LANES) {
+        step(tile, form, k, LT_LANES, sums);
+    }
+    if (k < end) {
+        step(tile, form, k, end - k, sums);
+    }
+    LT_UNROLL
+    for (int first = 0; first < form.streams * form.held; first += LT_LANES) {
+        const int left = form.streams * form.held - first;
+        v_store(totals + first, v_combine_tree(false, sums + first,
+                                               lt_min(left <= 4   ? 4
+                                                      : left <= 8 ? 8
+                                                                  : 16,
+                                                      LT_LANES)));
+    }
+}
+
+LT_INLINE void multiply_tile(const struct lt_dots *dots, struct tile *tile, struct form form) {
+    float totals[MAX_SUMS];
+    double exact[MAX_SUMS] = {0};
+    for (int64_t k = 0; k < dots->depth; k += RUN) {
+        multiply_run(tile, form, k, lt_min(dots->depth, k + RUN), totals);
+        for (int i = 0; dots->depth > RUN && i < form.streams * form.held; i++) {
+            exact[i] += totals[i];
+            totals[i] = (float)exact[i];
         }
-        if (k < end) {
-            step(group, k, end - k, type, n_held, sums);
-            k = end;
-        }
+    }
+    for (int64_t i = 0; i < tile->n_rows; i++) {
+        float *out = tile->out + i * tile->out_step;
         LT_UNROLL
-        for (int j = 0; j < n_held; j++) {
-            LT_UNROLL
-            for (int i = 0; i < STREAMS; i++) {
-                totals[j][i] += v_reduce_sum(sums[j][i]);
-            }
+        for (int64_t j = 0; j < form.held; j++, out += dots->out_pitch) {
+            *out = totals[j * form.streams + i] + (dots->adds ? *out : 0);
         }
     }
 }
 
-LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type) {
-    const int64_t held_per_pass = lt_even_block(dots->n_held, MAX_HELD, 1);
-    const int64_t passes = lt_div_up(dots->n_held, held_per_pass);
-    const int64_t groups = lt_div_up(dots->n_streamed, STREAMS);
+LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type, int streams) {
+    const int64_t passes = lt_div_up(dots->n_held, MAX_HELD(streams));
+    const int64_t tiles = lt_div_up(dots->n_streamed, streams);
     const int64_t row_bytes = dots->depth * dots->streamed.step;
     // Where rows have no gaps, each stream takes a run of them, since memory is fastest in long runs.
     const bool in_runs = row_bytes == dots->streamed.stride && passes == 1;
-    const int64_t spacing = in_runs ? groups : 1;
-    const int64_t advance = in_runs ? 1 : STREAMS;
-    const int64_t rows_ahead = advance * lt_div_up(MIN_PREFETCH_BYTES, row_bytes);
-    for (int64_t first = 0; first < groups * advance; first += advance) {
-        struct group group = {.held_pitch = dots->held_pitch,
-                              .prefetch = (uintptr_t)(rows_ahead * dots->streamed.stride),
-                              .prefetch_step = (uintptr_t)lt_div_up(LT_LANES * dots->streamed.step, passes)};
-        for (int i = 0; i < STREAMS; i++) {
-            group.streams[i] = lt_block_at(dots->streamed, lt_min(first + i * spacing, dots->n_streamed - 1), 0).data;
+    const int64_t spacing = in_runs ? tiles : 1, advance = in_runs ? 1 : streams;
+    const int64_t ahead = advance * lt_div_up(MIN_PREFETCH_BYTES, row_bytes) * dots->streamed.stride;
+    const int64_t prefetch_step = lt_div_up(LT_LANES * dots->streamed.step, passes);
+    const int64_t fewest_held = dots->n_held / passes, longer_passes = dots->n_held % passes;
+    for (int64_t first = 0; first < tiles * advance; first += advance) {
+        struct tile tile = {.held = dots->held,
+                            .held_pitch = dots->held_pitch,
+                            .prefetch = (uintptr_t)ahead,
+                            .prefetch_step = (uintptr_t)prefetch_step,
+                            .out = dots->out + first,
+                            .out_step = spacing};
+        LT_UNROLL
+        for (int i = 0; i < streams; i++) {
+            tile.streams[i] = lt_block_at(dots->streamed, lt_min(first + i * spacing, dots->n_streamed - 1), 0).data;
+            tile.n_rows += first + i * spacing < dots->n_streamed;
         }
-        for (int64_t held = 0; held < dots->n_held; held += held_per_pass) {
-            const int64_t n_held = lt_min(held_per_pass, dots->n_held - held);
-            double totals[MAX_HELD][STREAMS] = {0};
-            group.held = dots->held + held * dots->held_pitch;
+        for (int64_t pass = 0; pass < passes; pass++) {
+            const int64_t n_held = fewest_held + (pass < longer_passes);
+            // With three streams, no pass is less than half full.
             LT_UNROLL
-            for (int count = 1; count <= MAX_HELD; count++) {
+            for (int count = streams == MAX_STREAMS ? 1 : (MAX_HELD(streams) + 1) / 2; count <= MAX_HELD(streams);
+                 count++) {
                 if (n_held == count) {
-                    multiply_group(&group, dots->depth, type, count, totals);
+                    multiply_tile(dots, &tile, (struct form){type, streams, count});
                 }
             }
-            for (int64_t j = 0; j < n_held; j++) {
-                for (int64_t i = 0; i < STREAMS && first + i * spacing < dots->n_streamed; i++) {
-                    float *out = &dots->out[(held + j) * dots->out_pitch + first + i * spacing];
-                    *out = (float)(dots->adds ? totals[j][i] + *out : totals[j][i]);
-                }
-            }
+            tile.held += n_held * dots->held_pitch;
+            tile.out += n_held * dots->out_pitch;
         }
+    }
+}
+
+LT_INLINE void multiply_type(const struct lt_dots *dots, enum ggml_type type) {
+    if (lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS)) == lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS - 1))) {
+        multiply_as(dots, type, MAX_STREAMS);
+    } else {
+        multiply_as(dots, type, MAX_STREAMS - 1);
     }
 }
 
 static void multiply(const struct lt_dots *dots) {
     if (dots->streamed.type == GGML_TYPE_F32) {
-        multiply_as(dots, GGML_TYPE_F32);
+        multiply_type(dots, GGML_TYPE_F32);
     } else if (dots->streamed.type == GGML_TYPE_F16) {
-        multiply_as(dots, GGML_TYPE_F16);
+        multiply_type(dots, GGML_TYPE_F16);
     } else {
-        multiply_as(dots, GGML_TYPE_BF16);
+        multiply_type(dots, GGML_TYPE_BF16);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "cpu/kernels/rows.h"
 
 #include "cpu/simd/loops.h"
-#include "math/functions.h"
+#include "cpu/simd/tree.h"
 
 // A long row is folded in this many parts, so that none waits for its last step.
 #define PARTS 4
@@ -33,38 +33,16 @@ LT_INLINE void fetch_ahead(const struct batch *batch, int64_t row, int64_t i) {
     }
 }
 
-LT_INLINE vf combined(bool maximum, vf a, vf b) {
-    return maximum ? v_at_least(a, b) : a + b;
-}
-
-// Lane r of the result combines the lanes of rows[r], in an order that does not depend on `leaves`.
-LT_INLINE vf combine_tree(bool maximum, const vf *rows, int64_t leaves) {
-    vf level[LT_LANES];
-    LT_UNROLL
-    for (int64_t i = 0; i < leaves; i++) {
-        level[i] = rows[i];
-    }
-    LT_UNROLL
-    for (int64_t width = 2; width <= LT_LANES; width *= 2) {
-        LT_UNROLL
-        for (int64_t i = 0; i < lt_max(1, leaves / width); i++) {
-            const vf left = level[2 * i], right = level[2 * i + (width <= leaves)];
-            level[i] = combined(maximum, v_evens(left, right), v_odds(left, right));
-        }
-    }
-    return level[0];
-}
-
 LT_INLINE vf combine_lanes(bool maximum, vf rows[LT_LANES], int64_t count) {
     if (count == 1) {
-        return combine_tree(maximum, rows, 1);
+        return v_combine_tree(maximum, rows, 1);
     }
     const int64_t leaves = count <= LT_LANES / 4 ? LT_LANES / 4 : LT_LANES;
     for (int64_t row = count; row < leaves; row++) {
         rows[row] = rows[0];
     }
-    return leaves == LT_LANES ? combine_tree(maximum, rows, LT_LANES)
-                              : combine_tree(maximum, rows, lt_max(1, LT_LANES / 4));
+    return leaves == LT_LANES ? v_combine_tree(maximum, rows, LT_LANES)
+                              : v_combine_tree(maximum, rows, lt_max(1, LT_LANES / 4));
 }
 
 static vf sum_lanes(vf rows[LT_LANES], int64_t count) {
@@ -107,27 +85,27 @@ LT_INLINE vf as_indices(vf value) {
 #define ELEMENT(e) (fetch_ahead(&batch, row, i), (e))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): some arguments are names to declare
-#define FOLD(name, maximum, neutral, e)                                                                           \
-    vf name##_rows[LT_LANES];                                                                                     \
-    FOR_ROWS {                                                                                                    \
-        vf folded = v_set(neutral);                                                                               \
-        for (int64_t next = 0; next < in_parts(&batch);) {                                                        \
-            vf parts[PARTS] = {v_set(neutral), v_set(neutral), v_set(neutral), v_set(neutral)};                   \
-            for (const int64_t end = lt_min(next + BLOCK, in_parts(&batch)); next < end; next += PARTS_WIDTH) {   \
-                LT_UNROLL for (int64_t part = 0; part < PARTS; part++) {                                          \
-                    const int64_t i = next + part * LT_LANES, lanes = LT_LANES;                                   \
-                    parts[part] = combined(maximum, parts[part], ELEMENT(e));                                     \
-                }                                                                                                 \
-            }                                                                                                     \
-            folded = combined(                                                                                    \
-                maximum, folded,                                                                                  \
-                combined(maximum, combined(maximum, parts[0], parts[1]), combined(maximum, parts[2], parts[3]))); \
-        }                                                                                                         \
-        FOR_VECTORS(in_parts(&batch), batch.run.length,                                                           \
-                    folded = combined(maximum, folded, v_first_or(ELEMENT(e), lanes, v_set(neutral))))            \
-        name##_rows[row] = folded;                                                                                \
-    }                                                                                                             \
-    batch.passes++;                                                                                               \
+#define FOLD(name, maximum, neutral, e)                                                                              \
+    vf name##_rows[LT_LANES];                                                                                        \
+    FOR_ROWS {                                                                                                       \
+        vf folded = v_set(neutral);                                                                                  \
+        for (int64_t next = 0; next < in_parts(&batch);) {                                                           \
+            vf parts[PARTS] = {v_set(neutral), v_set(neutral), v_set(neutral), v_set(neutral)};                      \
+            for (const int64_t end = lt_min(next + BLOCK, in_parts(&batch)); next < end; next += PARTS_WIDTH) {      \
+                LT_UNROLL for (int64_t part = 0; part < PARTS; part++) {                                             \
+                    const int64_t i = next + part * LT_LANES, lanes = LT_LANES;                                      \
+                    parts[part] = v_combine(maximum, parts[part], ELEMENT(e));                                       \
+                }                                                                                                    \
+            }                                                                                                        \
+            folded = v_combine(                                                                                      \
+                maximum, folded,                                                                                     \
+                v_combine(maximum, v_combine(maximum, parts[0], parts[1]), v_combine(maximum, parts[2], parts[3]))); \
+        }                                                                                                            \
+        FOR_VECTORS(in_parts(&batch), batch.run.length,                                                              \
+                    folded = v_combine(maximum, folded, v_first_or(ELEMENT(e), lanes, v_set(neutral))))              \
+        name##_rows[row] = folded;                                                                                   \
+    }                                                                                                                \
+    batch.passes++;                                                                                                  \
     vf name = ((maximum) ? max_lanes : sum_lanes)(name##_rows, batch.count)
 #define ROW_FUNCTION(name) LT_INLINE void name(struct batch batch)
 // NOLINTEND(bugprone-macro-parentheses)
