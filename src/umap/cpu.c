@@ -198,15 +198,19 @@ static bool filter(struct lt_job *job, const struct lt_filter_args *args) {
     return true;
 }
 
-static void move_groups(void *args, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    LT_KERNELS(lt_epoch_kernels)->move(args, begin, end);
+static void move_groups(void *data, int64_t begin, int64_t end, int worker) {
+    const struct work *work = data;
+    LT_KERNELS(lt_epoch_kernels)->move(work->args, begin, end, lt_cpu_worker_memory(work->cpu, worker));
 }
 
 static bool epoch(struct lt_job *job, const struct lt_epoch_args *args) {
     static struct lt_kernel kernel = {.name = "cpu.umap.epoch"};
+    if (!lt_cpu_reserve_workers(job->cpu, (size_t)args->n_components * LT_EPOCH_SETS * LT_GROUP * sizeof(float))) {
+        return false;
+    }
     const int64_t n_groups = lt_div_up(args->n_vertices, LT_GROUP);
-    lt_job_for(job, n_groups, n_groups * SLOTS_PER_TASK / (args->n_slots + 1), move_groups, (void *)args);
+    lt_job_for(job, n_groups, n_groups * SLOTS_PER_TASK / (args->n_slots + 1), move_groups,
+               &(struct work){job->cpu, args});
     for (int64_t c = 0; c < args->n_components; c++) {
         float *values = args->next + c * args->stride;
         for (int32_t place = args->n_vertices; place < args->stride; place++) {

@@ -36,8 +36,6 @@ struct group {
     lanes stiffness;
 };
 
-#define SETS 5
-
 LT_INLINE void attract(const struct lt_epoch_args *args, int64_t components, struct group *group, const lanes rate) {
     EACH_VECTOR {
         vf square = v_set(0);
@@ -209,13 +207,12 @@ LT_INLINE void move_vertices(const struct lt_epoch_args args, int64_t components
     }
 }
 
-static void move(const struct lt_epoch_args *args, int64_t begin, int64_t end) {
+static void move(const struct lt_epoch_args *args, int64_t begin, int64_t end, void *memory) {
     if (args->n_components == 2) {
-        move_vertices(*args, 2, begin, end, (lanes[SETS * 2]){0});
+        move_vertices(*args, 2, begin, end, (lanes[LT_EPOCH_SETS * 2]){0});
     } else if (args->n_components == 3) {
-        move_vertices(*args, 3, begin, end, (lanes[SETS * 3]){0});
+        move_vertices(*args, 3, begin, end, (lanes[LT_EPOCH_SETS * 3]){0});
     } else {
-        lanes memory[SETS * LATHE_MAX_COMPONENTS];
         move_vertices(*args, args->n_components, begin, end, memory);
     }
 }
