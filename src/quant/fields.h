@@ -47,24 +47,29 @@ LT_FIELD lt_bits lt_quad_byte(lt_bits quad, int index) {
     return (quad >> (index % 4 * 8)) & 255U;
 }
 
-LT_FIELD lt_real lt_group_scale(LT_LAYOUT l, LT_BLOCK b, int g) {
-    lt_real factor = lt_block_factor(l, b, l.scale_at);
+// The signed integer that a group's scale is of the block's factor, for a layout that has groups.
+LT_FIELD lt_bits lt_group_multiple(LT_LAYOUT l, LT_BLOCK b, int g) {
     int first = g / 4 * 4;
     if (l.group_coding == LT_GROUPS_NIBBLES) {
-        return factor * lt_real_of(lt_quad_byte(lt_block_word(l, b, l.groups_at + first) & 0x0f0f0f0fU, g));
+        return lt_quad_byte(lt_block_word(l, b, l.groups_at + first) & 0x0f0f0f0fU, g);
     }
     if (l.group_coding == LT_GROUPS_PLANES) {
         lt_bits quad =
             lt_plane_quad(l, b, l.groups_at, 4, 8, first, 0) | lt_plane_quad(l, b, l.groups_at + 8, 2, 4, first, 4);
-        return factor * lt_real_of(lt_quad_byte(quad, g) - 32U);
+        return lt_quad_byte(quad, g) - 32U;
     }
     if (l.group_coding == LT_GROUPS_PAIRS) {
-        return factor * lt_real_of(lt_quad_byte(lt_pair_quad(l, b, first, 0), g));
+        return lt_quad_byte(lt_pair_quad(l, b, first, 0), g);
     }
-    if (l.group_coding == LT_GROUPS_BYTES) {
-        return factor * lt_real_of(lt_quad_byte(lt_block_word(l, b, l.groups_at + first) ^ 0x80808080U, g) - 128U);
+    return lt_quad_byte(lt_block_word(l, b, l.groups_at + first) ^ 0x80808080U, g) - 128U;
+}
+
+LT_FIELD lt_real lt_group_scale(LT_LAYOUT l, LT_BLOCK b, int g) {
+    lt_real factor = lt_block_factor(l, b, l.scale_at);
+    if (l.group_coding == LT_GROUPS_NONE) {
+        return factor;
     }
-    return factor;
+    return factor * lt_real_of(lt_group_multiple(l, b, g));
 }
 
 // For a layout that has offsets.
