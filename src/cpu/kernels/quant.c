@@ -65,16 +65,6 @@ static void round_chunk(const struct lt_layout *layout, const float *values, int
     }
 }
 
-// Adds one group's share to `sum`, given the dot product of its codes with that part of the run.
-LT_INLINE vf add_group(bool has_offset, vf sum, vi dot, vf scale, vf offset, const struct lt_byte_run *run, int part) {
-    if (has_offset) {
-        sum = v_fma(offset, v_set(run->groups[part].sum), sum);
-    } else {
-        dot += vi_broadcast(&run->groups[part].bias);
-    }
-    return v_fma(vi_real(dot), scale * run->scale, sum);
-}
-
 // One group's share of a block's prefetches. All at once, they would wait for each other and hold up the arithmetic.
 LT_INLINE void prefetch_share(const struct lt_layout layout, const struct lt_quant_rows *rows, int64_t index, int g) {
     const int64_t bytes = (int64_t)layout.bytes * LT_LANES;
@@ -82,31 +72,51 @@ LT_INLINE void prefetch_share(const struct lt_layout layout, const struct lt_qua
     const int n_groups = layout.elements / layout.group;
     LT_UNROLL
     for (int64_t line = g * lines / n_groups; line < (g + 1) * lines / n_groups; line++) {
-        __builtin_prefetch(rows->upcoming + index * bytes + line * LT_CACHE_LINE, 0, 2);
+        __builtin_prefetch(rows->upcoming + index * bytes + line * LT_CACHE_LINE);
     }
+}
+
+LT_INLINE vi dot_of_group(const struct lt_layout layout, const struct block_words *block,
+                          const struct lt_byte_run *runs, int g) {
+    const enum vi_range range = range_of(&layout);
+    vi dot = {0};
+    LT_UNROLL
+    for (int k = g * layout.group; k < (g + 1) * layout.group; k += 4) {
+        const vi codes = lt_code_quad(layout, block, k);
+        const int8_t *bytes = &runs[k / LT_RUN].bytes[k % LT_RUN];
+        // Large blocks are short of instruction slots, and small ones of time to wait for the load.
+        dot = layout.elements > LT_RUN ? vi_dot_with(dot, codes, bytes, range)
+                                       : vi_dot(dot, codes, vi_broadcast(bytes), range);
+    }
+    return vi_dot_total(dot, range);
 }
 
 LT_INLINE void stream_as(const struct lt_layout layout, const struct lt_quant_rows rows,
                          const struct lt_byte_chunk *column, float *sums) {
     const bool has_offset = layout.offset_at != LT_NO_OFFSET;
-    const enum vi_range range = range_of(&layout);
+    const int groups_per_run = LT_RUN / layout.group;
     const struct lt_byte_run *runs = (const struct lt_byte_run *)column;
     vf sum = v_set(0);
     for (int64_t index = 0; index < rows.depth / layout.elements; index++, runs += layout.elements / LT_RUN) {
         struct block_words block;
         load_block(layout, rows.data + index * layout.bytes, rows.stride, &block);
+        const vf factor = lt_block_factor(layout, &block, layout.scale_at);
         LT_UNROLL
-        for (int g = 0; g < layout.elements / layout.group; g++) {
-            prefetch_share(layout, &rows, index, g);
-            const int first = g * layout.group;
-            const struct lt_byte_run *run = &runs[first / LT_RUN];
-            vi dot = {0};
+        for (int r = 0; r < layout.elements / LT_RUN; r++) {
+            vi weighted = {0}; // a run's groups are summed as integers
             LT_UNROLL
-            for (int k = first; k < first + layout.group; k += 4) {
-                dot = vi_dot(dot, lt_code_quad(layout, &block, k), vi_broadcast(&run->bytes[k % LT_RUN]), range);
+            for (int part = 0; part < groups_per_run; part++) {
+                const int g = r * groups_per_run + part;
+                prefetch_share(layout, &rows, index, g);
+                vi dot = dot_of_group(layout, &block, runs, g);
+                if (has_offset) {
+                    sum = v_fma(lt_group_offset(layout, &block, g), v_set(runs[r].groups[part].sum), sum);
+                } else {
+                    dot += vi_broadcast(&runs[r].groups[part].bias);
+                }
+                weighted += layout.group_coding == LT_GROUPS_NONE ? dot : dot * lt_group_multiple(layout, &block, g);
             }
-            sum = add_group(has_offset, sum, vi_dot_total(dot, range), lt_group_scale(layout, &block, g),
-                            has_offset ? lt_group_offset(layout, &block, g) : sum, run, first % LT_RUN != 0);
+            sum = v_fma(vi_real(weighted), factor * runs[r].scale, sum);
         }
     }
     v_store(sums, sum);
@@ -155,6 +165,16 @@ struct tile {
     int group, depth;
     bool has_offset;
 };
+
+// Adds one group's share to `sum`, given the dot product of its codes with that part of the run.
+LT_INLINE vf add_group(bool has_offset, vf sum, vi dot, vf scale, vf offset, const struct lt_byte_run *run, int part) {
+    if (has_offset) {
+        sum = v_fma(offset, v_set(run->groups[part].sum), sum);
+    } else {
+        dot += vi_broadcast(&run->groups[part].bias);
+    }
+    return v_fma(vi_real(dot), scale * run->scale, sum);
+}
 
 LT_INLINE void add_tile_group(const struct tile *tile, bool has_offset, enum vi_range range, int n_columns,
                               vi dots[COLUMNS][VECTORS], int g, int first) {

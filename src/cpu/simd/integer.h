@@ -3,6 +3,7 @@
 //   vi_load_quads(rows, stride, words)   16 bytes from each of LT_LANES rows: lane r of words[i] is row r's word i
 //   vi_half(a), vi_real(a)               each lane's low half as a half-precision number; its signed value
 //   vi_dot(sum, codes, bytes, range)     adds the products of unsigned codes with signed bytes above -128
+//   vi_dot_with(sum, codes, bytes, range)  the same with four bytes in memory, for all lanes
 //   vi_dot_total(sum, range)             the sum that a run of vi_dot from zero has built
 #pragma once
 
@@ -62,6 +63,16 @@ LT_INLINE vi vi_dot(vi sum, vi codes, vi bytes, enum vi_range range) {
 }
 
 #endif
+
+LT_INLINE vi vi_dot_with(vi sum, vi codes, const int8_t bytes[4], enum vi_range range) {
+#if defined(LT_COMPILE_AVX512) && !defined(LT_EMULATE_AVX512)
+    (void)range;
+    __asm__("vpdpbusd %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(codes), "m"(*(const int8_t(*)[4])bytes));
+    return sum;
+#else
+    return vi_dot(sum, codes, vi_broadcast(bytes), range);
+#endif
+}
 
 #if !VI_USES_RANGE
 LT_INLINE vi vi_dot_total(vi sum, enum vi_range range) {
