@@ -8,6 +8,9 @@
 
 enum { MAX_NODES = 8192, REPEATS = 500, GPU_ROUNDS = 16, DISTINCT_VALUES = 1 << 20 };
 
+// Beside this, a submission takes no time.
+#define LONG_SECONDS 0.002
+
 // Only those that the op uses count as its traffic.
 struct operands {
     struct ggml_tensor *x;         // in the case's layout
@@ -104,8 +107,6 @@ static struct ggml_tensor *cells(struct ggml_context *ctx, const struct operands
     X(bilinear, ggml_upscale(ctx, x, 2, GGML_SCALE_MODE_BILINEAR))                                                  \
     X(reflect, ggml_pad_reflect_1d(ctx, x, 3, 3))                                                                   \
     X(roll, ggml_roll(ctx, x, 3, 3, 0, 0))                                                                          \
-    X(im2col, ggml_im2col(ctx, ggml_new_tensor_3d(ctx, GGML_TYPE_F32, 3, 3, x->ne[2]), x, 1, 1, 1, 1, 1, 1, true,   \
-                          GGML_TYPE_F32))                                                                           \
     X(argsort, ggml_argsort(ctx, x, GGML_SORT_ORDER_ASC))                                                           \
     X(top_k, ggml_top_k(ctx, x, 8))                                                                                 \
     X(chain, chain(ctx, o, x))                                                                                      \
@@ -192,8 +193,13 @@ static bool fill(struct ggml_tensor *tensor) {
 // Submitting a graph would hide a GPU's time for one op, so there a short graph holds its nodes several times.
 static int repeat_nodes(ggml_backend_t backend, struct ggml_cgraph *graph) {
     const int n_nodes = ggml_graph_n_nodes(graph);
-    const bool on_cpu = ggml_backend_dev_type(ggml_backend_get_device(backend)) == GGML_BACKEND_DEVICE_TYPE_CPU;
-    const int rounds = on_cpu || n_nodes >= REPEATS ? 1 : GPU_ROUNDS;
+    if (ggml_backend_dev_type(ggml_backend_get_device(backend)) == GGML_BACKEND_DEVICE_TYPE_CPU || n_nodes >= REPEATS) {
+        return 1;
+    }
+    ggml_backend_graph_compute(backend, graph);
+    const double start = cli_now();
+    ggml_backend_graph_compute(backend, graph);
+    const int rounds = cli_now() - start > LONG_SECONDS ? 1 : GPU_ROUNDS;
     for (int i = 0; i < (rounds - 1) * n_nodes; i++) {
         ggml_graph_add_node(graph, ggml_graph_node(graph, i));
     }
@@ -209,6 +215,14 @@ static bool is_read(struct ggml_cgraph *graph, const struct ggml_tensor *tensor)
     return false;
 }
 
+static bool is_supported(ggml_backend_t backend, struct ggml_cgraph *graph) {
+    bool supported = true;
+    for (int i = 0; supported && i < ggml_graph_n_nodes(graph); i++) {
+        supported = ggml_backend_supports_op(backend, ggml_graph_node(graph, i));
+    }
+    return supported;
+}
+
 static bool time_problem(ggml_backend_t backend, const char *text, double seconds, bool prints) {
     struct problem problem;
     struct ggml_context *ctx = ggml_init((struct ggml_init_params){
@@ -222,6 +236,11 @@ static bool time_problem(ggml_backend_t backend, const char *text, double second
     }
     struct ggml_cgraph *graph = ggml_new_graph_custom(ctx, MAX_NODES, false);
     ggml_build_forward_expand(graph, result);
+    if (!is_supported(backend, graph)) {
+        ggml_free(ctx);
+        cli_error(CLI_FAILED, "the device cannot compute '%s'", text);
+        return false;
+    }
     struct ggml_tensor *const all[] = {operands.x->view_src, operands.y,      operands.row,     operands.column,
                                        operands.channel,     operands.square, operands.indices, operands.positions};
     enum { N_OPERANDS = sizeof all / sizeof(void *) };

@@ -23,6 +23,7 @@ from torch import Tensor
 from torch.nn import functional
 
 REPEATS = 500
+GPU_ROUNDS = 16
 GRAPHS = ("chain", "layers", "cells")
 Row = dict[str, Any]
 
@@ -147,7 +148,13 @@ def time_torch(case: str, args: argparse.Namespace) -> float:
     stored = torch.rand([ne[axis] for axis in order[::-1]], device=device) * 2 - 1
     x = (stored.half() if "f16" in rest else stored).permute([3 - order.index(axis) for axis in (3, 2, 1, 0)])
     operands = Operands(x)
-    return 1e3 * torch_ms(lambda: OPS[op](operands).contiguous(), device, args.seconds)
+    rounds = 1 if device == "cpu" or op in GRAPHS else GPU_ROUNDS
+
+    def run() -> None:
+        for _ in range(rounds):
+            OPS[op](operands).contiguous()
+
+    return 1e3 * torch_ms(run, device, args.seconds) / rounds
 
 
 def run_program(program: str, cases: list[str], args: argparse.Namespace) -> dict[str, Row]:
@@ -218,7 +225,7 @@ def keep_freed_memory() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="as for bench-memory (default: those in memory_cases.txt)")
+    parser.add_argument("cases", nargs="*", help="as for bench-memory (default: those of memory_cases[_gpu].txt)")
     parser.add_argument("--lathe", default="build/release/bench/bench-memory", help="default: %(default)s")
     parser.add_argument("--ggml", help="bench/bench-memory-ggml, from a build with -DLATHE_PEER_GGML=PREFIX")
     parser.add_argument("--device", default="CPU")
@@ -226,7 +233,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.02, help="for each case and contender")
     parser.add_argument("--rounds", type=int, default=1)
     args = parser.parse_intermixed_args()
-    lines = Path(__file__).with_name("memory_cases.txt").read_text().splitlines()
+    listing = "memory_cases.txt" if args.device.upper() == "CPU" else "memory_cases_gpu.txt"
+    lines = Path(__file__).with_name(listing).read_text().splitlines()
     args.cases = args.cases or [word for line in lines for word in line.split("#")[0].split()]
     set_up_torch(args.threads)
     keep_freed_memory()

@@ -59,6 +59,8 @@ static void scatter_task(void *argument, int64_t task, int worker) {
 
 struct lt_kernel *lt_cpu_scatter(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "cpu.scatter"};
+    lt_cpu_map(
+        cpu, &(struct lt_step){.kind = LT_STEP_MAP, .dst = step->dst, .program = {1, {{.formula = LT_FORMULA_FILL}}}});
     const int64_t *ne = step->src[0].ne;
     const int n_threads = lt_cpu_threads_for(cpu, lt_view_count(&step->src[0]) / 2);
     struct job job = {.step = step, .n_owners = lt_div_up(n_threads, ne[2] * ne[3])};

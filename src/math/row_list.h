@@ -1,4 +1,5 @@
 // X(NAME, name) for each function lt_row_<name> of rows.h. Read by C and GLSL; a function's code is its position.
+// From BEST on they serve rows that are cut into pieces.
 #ifndef LT_ROW_LIST_H
 #define LT_ROW_LIST_H
 
@@ -18,6 +19,10 @@
     X(RMS_NORM_BACK, rms_norm_back)                         \
     X(L2_NORM, l2_norm)                                     \
     X(L2_NORM_BACK, l2_norm_back)                           \
+    X(BEST, best)                                           \
+    X(MERGE_BEST, merge_best)                               \
+    X(PARTITION, partition)                                 \
+    X(MERGE_PARTITIONS, merge_partitions)                   \
     X(MOMENTS, moments)                                     \
     X(MERGE_MOMENTS, merge_moments)
 

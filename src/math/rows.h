@@ -5,7 +5,7 @@
 //   ROW_SUM(name, e)        declares the sum of the expression e over the row; ROW_MAX its maximum, ignoring NaN
 //   ROW_STORE(e)            writes e as the row of the result
 //   ROW_PUT(k, value)       writes value k of a function that gives a few values for a row; ROW_PUT_INDEX one I32
-//   ROW_AT(k), ROW_INDEX    within e: the element of source k, and its position
+//   ROW_AT(k), ROW_INDEX    within e: the element of source k, and its position in the row or piece
 //   ROW_OF(value)           within e: a value worked out for the row, where several rows run together
 //   ROW_KEEP(e), ROW_KEPT(e)  within e: e, which one pass may leave in the result for the next
 //   ROW_HAS(k), ROW_FIRST(k)  whether source k is present, and the first element of its row
@@ -34,9 +34,25 @@ LT_FUNCTION vf v_nan_first(vf x) {
 }
 
 // The last of equal maxima.
+#define ROW_BEST(top, position, index)    \
+    ROW_MAX(top, v_nan_first(ROW_AT(0))); \
+    ROW_MAX(position, v_select(v_less(ROW_AT(0), ROW_OF(top)), v_set(0.0f), index))
+
 ROW_FUNCTION(lt_row_argmax) {
-    ROW_MAX(top, v_nan_first(ROW_AT(0)));
-    ROW_MAX(position, v_select(v_less(ROW_AT(0), ROW_OF(top)), v_set(0.0f), ROW_INDEX));
+    ROW_BEST(top, position, ROW_INDEX);
+    ROW_PUT_INDEX(position);
+}
+
+// The same for a piece of a long row.
+ROW_FUNCTION(lt_row_best) {
+    ROW_BEST(top, position, ROW_INDEX);
+    ROW_PUT(0, top);
+    ROW_PUT(1, position);
+}
+
+// Sources: the two values of the pieces. Constant: the length of a piece.
+ROW_FUNCTION(lt_row_merge_best) {
+    ROW_BEST(top, position, v_fma(ROW_INDEX, ROW_CONSTANT(0), ROW_AT(1)));
     ROW_PUT_INDEX(position);
 }
 
@@ -71,6 +87,24 @@ ROW_FUNCTION(lt_row_softmax) {
     ROW_SUM(total, ROW_KEEP(v_decay(v_difference(ROW_LOGIT, ROW_OF(top)))));
     vf share = 1.0f / (total + (ROW_HAS(2) ? v_decay(ROW_FIRST(2) - top) : v_set(0.0f)));
     ROW_STORE(ROW_KEPT(v_decay(v_difference(ROW_LOGIT, ROW_OF(top)))) * ROW_OF(share));
+}
+
+// Of a piece of a long row of logits: a finite top, and the sum of exp(logit - top). Constant: the scale.
+ROW_FUNCTION(lt_row_partition) {
+    vf scale = ROW_CONSTANT(0);
+    ROW_MAX(top, ROW_AT(0) * scale);
+    top = v_at_least(top, v_set(-3.40282347e38f));
+    ROW_SUM(total, v_decay(v_difference(ROW_AT(0) * scale, ROW_OF(top))));
+    ROW_PUT(0, top);
+    ROW_PUT(1, total);
+}
+
+// The whole row's top, and the inverse of its sum. Sources: the two values of the pieces.
+ROW_FUNCTION(lt_row_merge_partitions) {
+    ROW_MAX(top, ROW_AT(0));
+    ROW_SUM(total, v_decay(ROW_AT(0) - ROW_OF(top)) * ROW_AT(1));
+    ROW_PUT(0, top);
+    ROW_PUT(1, 1.0f / total);
 }
 
 // Sources: the gradient and the softmax. The result is weighted by the scale and the slope.

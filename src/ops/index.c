@@ -61,8 +61,9 @@ static const char *get_rows_back_shape(const struct ggml_tensor *node, struct lt
 }
 
 static void lower_get_rows_back(struct lt_plan *plan, const struct ggml_tensor *node) {
-    lt_plan_fill(plan, lt_view_of(node), 0);
-    if (!ggml_is_empty(node->src[0])) {
+    if (ggml_is_empty(node->src[0])) {
+        lt_plan_fill(plan, lt_view_of(node), 0);
+    } else {
         const struct lt_view rows = lt_plan_rows(plan, lt_view_of(node->src[0]), GGML_TYPE_F32);
         lt_plan_add(
             plan, &(struct lt_step){.kind = LT_STEP_SCATTER, .dst = lt_view_of(node), .src = {rows, indices_of(node)}});

@@ -48,18 +48,12 @@ static enum lt_row_function function_of(const struct norm *norm) {
 static void normalise_long_rows(struct lt_plan *plan, struct lt_view rows, float eps, struct lt_view dst,
                                 struct lt_view src) {
     const int64_t *ne = rows.ne;
-    const int64_t pieces = lt_div_up(ne[0], LT_ROW_PIECE);
-    const struct lt_view moments = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){3 * pieces, ne[1], ne[2], ne[3]});
     const struct lt_view merged = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){3, ne[1], ne[2], ne[3]});
-    lt_plan_row_function(
-        plan, &(struct lt_rows){.function = LT_ROW_MOMENTS, .dst = moments, .src = {rows}, .piece = LT_ROW_PIECE});
-    lt_plan_row_function(
-        plan, &(struct lt_rows){
-                  .function = LT_ROW_MERGE_MOMENTS,
-                  .dst = merged,
-                  .src = {lt_view_slice(moments, 0, 0, pieces, 1), lt_view_slice(moments, 0, pieces, pieces, 1),
-                          lt_view_slice(moments, 0, 2 * pieces, pieces, 1)},
-                  .constants = {eps, LT_ROW_PIECE, (float)(ne[0] - (pieces - 1) * LT_ROW_PIECE), (float)ne[0]}});
+    lt_plan_row_pieces(
+        plan, (struct lt_rows){.function = LT_ROW_MOMENTS, .src = {rows}}, 3,
+        (struct lt_rows){.function = LT_ROW_MERGE_MOMENTS,
+                         .dst = merged,
+                         .constants = {eps, LT_ROW_PIECE, (float)((ne[0] - 1) % LT_ROW_PIECE + 1), (float)ne[0]}});
     struct lt_step apply = {.kind = LT_STEP_MAP, .dst = dst, .src = {src}, .program.n_stages = 3};
     for (int i = 0; i < 3; i++) {
         apply.program.stages[i] =

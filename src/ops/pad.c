@@ -27,10 +27,13 @@ static int64_t concat_start(const struct ggml_tensor *node, int source) {
 }
 
 static void lower_concat(struct lt_plan *plan, const struct ggml_tensor *node) {
-    const int axis = node->op_params[0];
-    for (int i = 0; i < 2; i++) {
-        lt_plan_copy(plan, lt_view_slice(lt_view_of(node), axis, concat_start(node, i), node->src[i]->ne[axis], 1),
-                     lt_view_of(node->src[i]));
+    const struct lt_view dst = lt_view_of(node);
+    const struct lt_view first = lt_view_of(node->src[0]);
+    const struct lt_view second = lt_view_of(node->src[1]);
+    if (lt_view_count(&first) == 0 || lt_view_count(&second) == 0) {
+        lt_plan_copy(plan, dst, lt_view_count(&first) ? first : second);
+    } else {
+        lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_JOIN, .dst = dst, .src = {first, second}});
     }
 }
 
@@ -96,16 +99,16 @@ static struct lt_view interior(const struct ggml_tensor *node, int first) {
 }
 
 static void lower_pad(struct lt_plan *plan, const struct ggml_tensor *node) {
+    const int32_t *params = node->op_params;
+    if (!params[CIRCULAR]) {
+        lt_plan_pad(plan, lt_view_of(node), lt_view_of(node->src[0]),
+                    (int32_t[]){params[0], params[2], params[4], params[6]});
+        return;
+    }
     lt_plan_copy(plan, interior(node, 0), lt_view_of(node->src[0]));
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
-        const struct lt_view view = interior(node, axis + 1);
-        const int64_t end = before(node, axis) + node->src[0]->ne[axis];
-        if (node->op_params[CIRCULAR]) {
-            wrap_around(plan, view, axis, before(node, axis), end);
-        } else {
-            lt_plan_fill(plan, lt_view_slice(view, axis, 0, before(node, axis), 1), 0);
-            lt_plan_fill(plan, lt_view_slice(view, axis, end, after(node, axis), 1), 0);
-        }
+        wrap_around(plan, interior(node, axis + 1), axis, before(node, axis),
+                    before(node, axis) + node->src[0]->ne[axis]);
     }
 }
 

@@ -34,9 +34,12 @@ static const char *pool_shape(const struct ggml_tensor *node, struct lt_shape *s
 static struct lt_step pool_step(struct lt_plan *plan, const struct ggml_tensor *node, enum lt_step_kind kind) {
     const int32_t *params = node->op_params;
     const enum lt_pooling mean = params[SKIPS_PADDING] ? LT_POOL_MEAN_UNPADDED : LT_POOL_MEAN;
+    const struct lt_view src = lt_view_of(node->src[0]);
+    const bool as_it_lies = kind == LT_STEP_POOL && (plan->abilities & LT_TRANSPOSED_SOURCES) &&
+                            src.type == GGML_TYPE_F32 && src.nb[2] == src.unit;
     struct lt_step step = {.kind = kind,
                            .dst = lt_view_of(node),
-                           .src = {lt_plan_rows(plan, lt_view_of(node->src[0]), GGML_TYPE_F32)},
+                           .src = {as_it_lies ? src : lt_plan_rows(plan, src, GGML_TYPE_F32)},
                            .ints = {params[KIND] == GGML_OP_POOL_MAX ? LT_POOL_MAX : (int32_t)mean}};
     for (int axis = 0; axis < 2; axis++) {
         step.window.size[axis] = params[SIZE + axis];

@@ -9,21 +9,16 @@ static const char *roll_shape(const struct ggml_tensor *node, struct lt_shape *s
     return shape->type == GGML_TYPE_I32 ? NULL : lt_require_floats(node);
 }
 
-// Each axis has a part that moves forward and one that wraps round: a copy for each combination.
 static void lower_roll(struct lt_plan *plan, const struct ggml_tensor *node) {
-    for (int wrapped = 0; wrapped < 1 << GGML_MAX_DIMS; wrapped++) {
-        struct lt_view dst = lt_view_of(node);
-        struct lt_view src = lt_view_of(node->src[0]);
-        for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
-            const int64_t length = node->ne[axis];
-            const int64_t given = lt_is_adjoint(node) ? -(int64_t)node->op_params[axis] : node->op_params[axis];
-            const int64_t shift = (given % length + length) % length;
-            const bool wraps = wrapped >> axis & 1;
-            dst = lt_view_slice(dst, axis, wraps ? 0 : shift, wraps ? shift : length - shift, 1);
-            src = lt_view_slice(src, axis, wraps ? length - shift : 0, dst.ne[axis], 1);
-        }
-        lt_plan_copy(plan, dst, src);
+    struct lt_step step = {.kind = LT_STEP_JOIN,
+                           .dst = lt_view_of(node),
+                           .src = {lt_view_of(node->src[0])},
+                           .ints = {[LT_JOIN_RULE] = LT_JOIN_WRAPPED}};
+    for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
+        const int64_t given = lt_is_adjoint(node) ? -(int64_t)node->op_params[axis] : node->op_params[axis];
+        step.ints[axis] = (int32_t)(given % node->ne[axis]);
     }
+    lt_plan_add(plan, &step);
 }
 
 const struct lt_op lt_op_roll = {
@@ -46,29 +41,26 @@ static const char *reflect_shape(const struct ggml_tensor *node, struct lt_shape
     return lt_require_floats(node);
 }
 
-// Copies from `narrow` to `wide` or, for the adjoint, adds the other way.
-static void plan_transfer(struct lt_plan *plan, const struct ggml_tensor *node, struct lt_view wide,
-                          struct lt_view narrow) {
-    if (lt_is_adjoint(node)) {
-        lt_plan_map(plan, narrow, narrow, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = wide});
-    } else {
-        lt_plan_copy(plan, wide, narrow);
-    }
+static void add_to(struct lt_plan *plan, struct lt_view sums, struct lt_view terms) {
+    lt_plan_map(plan, sums, sums, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = terms});
 }
 
 static void lower_reflect(struct lt_plan *plan, const struct ggml_tensor *node) {
-    const struct lt_view wide = lt_view_of(lt_is_adjoint(node) ? node->src[0] : node);
-    const struct lt_view narrow = lt_view_of(lt_is_adjoint(node) ? node : node->src[0]);
-    const int64_t before = node->op_params[0];
-    const int64_t after = node->op_params[1];
-    const int64_t length = narrow.ne[0];
-    if (lt_is_adjoint(node)) {
-        lt_plan_fill(plan, narrow, 0);
+    const struct lt_view dst = lt_view_of(node);
+    const struct lt_view src = lt_view_of(node->src[0]);
+    const int32_t before = node->op_params[0];
+    const int32_t after = node->op_params[1];
+    if (!lt_is_adjoint(node)) {
+        lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_JOIN,
+                                            .dst = dst,
+                                            .src = {src},
+                                            .ints = {before, [LT_JOIN_RULE] = LT_JOIN_MIRRORED}});
+        return;
     }
-    plan_transfer(plan, node, lt_view_slice(wide, 0, before, length, 1), narrow);
-    plan_transfer(plan, node, lt_view_slice(wide, 0, before - 1, before, -1), lt_view_slice(narrow, 0, 1, before, 1));
-    plan_transfer(plan, node, lt_view_slice(wide, 0, before + length + after - 1, after, -1),
-                  lt_view_slice(narrow, 0, length - 1 - after, after, 1));
+    lt_plan_copy(plan, dst, lt_view_slice(src, 0, before, dst.ne[0], 1));
+    add_to(plan, lt_view_slice(dst, 0, 1, before, 1), lt_view_slice(src, 0, before - 1, before, -1));
+    add_to(plan, lt_view_slice(dst, 0, dst.ne[0] - 1 - after, after, 1),
+           lt_view_slice(src, 0, src.ne[0] - 1, after, -1));
 }
 
 const struct lt_op lt_op_pad_reflect_1d = {
@@ -130,7 +122,7 @@ static void lower_get_rel_pos(struct lt_plan *plan, const struct ggml_tensor *no
     }
     lt_plan_fill(plan, table, 0);
     for (int64_t q = 0; q < side; q++) {
-        plan_transfer(plan, node, lt_view_slice(square, 2, q, 1, 1), lt_view_slice(rows, 2, q, 1, 1));
+        add_to(plan, lt_view_slice(rows, 2, q, 1, 1), lt_view_slice(square, 2, q, 1, 1));
     }
 }
 

@@ -54,9 +54,14 @@ static const char *argmax_shape(const struct ggml_tensor *node, struct lt_shape 
 }
 
 static void lower_argmax(struct lt_plan *plan, const struct ggml_tensor *node) {
-    lt_plan_row_function(plan, &(struct lt_rows){.function = LT_ROW_ARGMAX,
-                                                 .dst = lt_view_permute(lt_view_of(node), 3, 0, 1, 2),
-                                                 .src = {lt_view_of(node->src[0])}});
+    const struct lt_view dst = lt_view_permute(lt_view_of(node), 3, 0, 1, 2);
+    const struct lt_view src = lt_view_of(node->src[0]);
+    if (lt_rows_need_pieces(&src)) {
+        lt_plan_row_pieces(plan, (struct lt_rows){.function = LT_ROW_BEST, .src = {src}}, 2,
+                           (struct lt_rows){.function = LT_ROW_MERGE_BEST, .dst = dst, .constants = {LT_ROW_PIECE}});
+    } else {
+        lt_plan_row_function(plan, &(struct lt_rows){.function = LT_ROW_ARGMAX, .dst = dst, .src = {src}});
+    }
 }
 
 const struct lt_op lt_op_argmax = {

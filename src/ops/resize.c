@@ -1,4 +1,4 @@
-// Interpolation, one axis at a time.
+// Interpolation, by a table of taps for each axis.
 #include <math.h>
 
 #include "ops/adjoint.h"
@@ -8,6 +8,7 @@
 enum { MODE };
 
 #define FILTER_BITS 0xff
+#define FEW_TAPS 4
 #define LONGEST_AXIS (1 << 29)
 
 static const char *resize_shape(const struct ggml_tensor *node, struct lt_shape *shape) {
@@ -43,8 +44,8 @@ static struct lt_step taps_step(int32_t mode, int32_t from, int32_t to) {
                             .floats = {radius, reach}};
 }
 
-static void plan_axis(struct lt_plan *plan, const struct ggml_tensor *node, int axis, struct lt_view dst,
-                      struct lt_view src) {
+// The step that makes the table for one axis, from src's length to dst's. Its dst has a shape, and no memory yet.
+static struct lt_step table_step(const struct ggml_tensor *node, int axis, struct lt_view dst, struct lt_view src) {
     const bool adjoint = lt_is_adjoint(node);
     const int32_t mode = axis < 2 ? node->op_params[MODE] : GGML_SCALE_MODE_NEAREST;
     struct lt_step table =
@@ -52,11 +53,33 @@ static void plan_axis(struct lt_plan *plan, const struct ggml_tensor *node, int 
     int64_t taps = lt_max(1, 2 * (int64_t)table.floats[1]);
     taps = adjoint ? lt_div_up(taps * table.ints[LT_TAPS_DIVISOR], table.ints[LT_TAPS_FACTOR]) + 2 : taps;
     taps = lt_min(taps, src.ne[axis]);
-    table.dst = lt_plan_temporary(plan, GGML_TYPE_I32, (int64_t[]){1 + taps, dst.ne[axis], 1, 1});
+    memcpy(table.dst.ne, (int64_t[]){1 + taps, dst.ne[axis], 1, 1}, sizeof table.dst.ne);
     table.ints[LT_TAPS_ADJOINT] = adjoint;
     table.ints[LT_TAPS_LATEST] = (int32_t)(src.ne[axis] - taps);
+    return table;
+}
+
+static struct lt_view plan_table(struct lt_plan *plan, struct lt_step table) {
+    table.dst = lt_plan_temporary(plan, GGML_TYPE_I32, table.dst.ne);
     lt_plan_add(plan, &table);
-    lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_RESAMPLE, .dst = dst, .src = {src, table.dst}, .ints = {axis}});
+    return table.dst;
+}
+
+// With few taps, their products cost less than an array between the two axes.
+static bool plan_planes(struct lt_plan *plan, const struct ggml_tensor *node, struct lt_view dst, struct lt_view src) {
+    if (!(plan->abilities & LT_RESAMPLED_PLANES) || dst.ne[0] == src.ne[0] || dst.ne[1] == src.ne[1] ||
+        dst.ne[2] != src.ne[2] || dst.ne[3] != src.ne[3]) {
+        return false;
+    }
+    const struct lt_step across = table_step(node, 0, dst, src);
+    const struct lt_step down = table_step(node, 1, dst, src);
+    if (lt_max(across.dst.ne[0], down.dst.ne[0]) > 1 + FEW_TAPS) {
+        return false;
+    }
+    struct lt_step step = {.kind = LT_STEP_RESAMPLE, .dst = dst, .src = {src, plan_table(plan, across)}};
+    step.src[2] = plan_table(plan, down);
+    lt_plan_add(plan, &step);
+    return true;
 }
 
 // Enlarging by whole factors to the nearest element is one copy.
@@ -97,11 +120,15 @@ static void lower_resize(struct lt_plan *plan, const struct ggml_tensor *node) {
         return;
     }
     struct lt_view src = lt_plan_rows(plan, lt_view_of(node->src[0]), GGML_TYPE_F32);
+    if (plan_planes(plan, node, result, src)) {
+        return;
+    }
     for (int axis = next_axis(&src, &result); axis >= 0; axis = next_axis(&src, &result)) {
         struct lt_view dst = src;
         dst.ne[axis] = result.ne[axis];
         dst = next_axis(&dst, &result) < 0 ? result : lt_plan_temporary(plan, GGML_TYPE_F32, dst.ne);
-        plan_axis(plan, node, axis, dst, src);
+        const struct lt_view table = plan_table(plan, table_step(node, axis, dst, src));
+        lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_RESAMPLE, .dst = dst, .src = {src, table}, .ints = {axis}});
         src = dst;
     }
 }

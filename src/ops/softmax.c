@@ -42,8 +42,30 @@ static struct lt_rows softmax_rows(const struct ggml_tensor *node, enum lt_row_f
                                           (float)regular_heads}};
 }
 
+// It takes each exponential twice, which only a device with many cores makes up for.
+static void softmax_in_pieces(struct lt_plan *plan, struct lt_view dst, struct lt_view src, float scale) {
+    const struct lt_view merged =
+        lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){2, dst.ne[1], dst.ne[2], dst.ne[3]});
+    lt_plan_row_pieces(plan, (struct lt_rows){.function = LT_ROW_PARTITION, .src = {src}, .constants = {scale}}, 2,
+                       (struct lt_rows){.function = LT_ROW_MERGE_PARTITIONS, .dst = merged});
+    const struct lt_view top = lt_view_broadcast(lt_view_slice(merged, 0, 0, 1, 1), dst.ne);
+    const struct lt_view share = lt_view_broadcast(lt_view_slice(merged, 0, 1, 1, 1), dst.ne);
+    lt_plan_add(plan, &(struct lt_step){.kind = LT_STEP_MAP,
+                                        .dst = dst,
+                                        .src = {src},
+                                        .program = {4,
+                                                    {{.formula = LT_FORMULA_SCALE, .p = scale},
+                                                     {.formula = LT_FORMULA_SUB, .operand = top},
+                                                     {.formula = LT_FORMULA_EXP},
+                                                     {.formula = LT_FORMULA_MUL, .operand = share}}}});
+}
+
 static void lower_softmax(struct lt_plan *plan, const struct ggml_tensor *node) {
     struct lt_rows rows = softmax_rows(node, LT_ROW_SOFTMAX, true);
+    if ((plan->abilities & LT_CONCURRENT_STEPS) && !node->src[1] && !node->src[2] && lt_rows_need_pieces(&rows.dst)) {
+        softmax_in_pieces(plan, rows.dst, rows.src[0], lt_float_param(node, SCALE));
+        return;
+    }
     if (node->src[1]) {
         rows.src[1].ne[1] = node->ne[1];
     }

@@ -1,26 +1,28 @@
 // Elementwise work and copies, as MAP steps.
 #include "plan/plan.h"
 
-static struct lt_view tiled_to(struct lt_plan *plan, struct lt_view view, const int64_t ne[GGML_MAX_DIMS]) {
+static void tile_to(struct lt_plan *plan, struct lt_view *view, const int64_t ne[GGML_MAX_DIMS]) {
+    if (!view->data || memcmp(view->ne, ne, sizeof view->ne) == 0) {
+        return;
+    }
     int64_t tiled_ne[GGML_MAX_DIMS];
     bool needs_copies = false;
-    for (int axis = 0; view.data && axis < GGML_MAX_DIMS; axis++) {
-        tiled_ne[axis] = view.ne[axis] == 1 ? 1 : ne[axis];
-        needs_copies = needs_copies || tiled_ne[axis] != view.ne[axis];
+    for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
+        tiled_ne[axis] = view->ne[axis] == 1 ? 1 : ne[axis];
+        needs_copies = needs_copies || tiled_ne[axis] != view->ne[axis];
     }
     if (needs_copies) {
-        const struct lt_view tiled = lt_plan_temporary(plan, view.type, tiled_ne);
-        lt_plan_repeat(plan, tiled, view);
-        view = tiled;
+        const struct lt_view tiled = lt_plan_temporary(plan, view->type, tiled_ne);
+        lt_plan_repeat(plan, tiled, *view);
+        *view = tiled;
     }
-    return lt_view_broadcast(view, ne);
+    *view = lt_view_broadcast(*view, ne);
 }
 
 void lt_plan_map(struct lt_plan *plan, struct lt_view dst, struct lt_view src, struct lt_stage stage) {
-    stage.operand = tiled_to(plan, stage.operand, dst.ne);
-    lt_plan_add(plan,
-                &(struct lt_step){
-                    .kind = LT_STEP_MAP, .dst = dst, .src = {tiled_to(plan, src, dst.ne)}, .program = {1, {stage}}});
+    tile_to(plan, &stage.operand, dst.ne);
+    tile_to(plan, &src, dst.ne);
+    lt_plan_stage(plan, &dst, &src, &stage);
 }
 
 void lt_plan_fill(struct lt_plan *plan, struct lt_view dst, float value) {
@@ -141,6 +143,16 @@ void lt_plan_repeat(struct lt_plan *plan, struct lt_view dst, struct lt_view src
         axes[2 * axis + 1] = (struct lt_copy_axis){dst.ne[axis] / src.ne[axis], dst.nb[axis] * src.ne[axis], 0};
     }
     lt_plan_copy_axes(plan, dst, src, axes, 2 * GGML_MAX_DIMS);
+}
+
+void lt_plan_pad(struct lt_plan *plan, struct lt_view dst, struct lt_view src, const int32_t offsets[GGML_MAX_DIMS]) {
+    if (lt_view_count(&src) == 0) {
+        lt_plan_fill(plan, dst, 0);
+    } else {
+        struct lt_step step = {.kind = LT_STEP_JOIN, .dst = dst, .src = {src}};
+        memcpy(step.ints, offsets, GGML_MAX_DIMS * sizeof *offsets);
+        lt_plan_add(plan, &step);
+    }
 }
 
 struct lt_view lt_plan_rows(struct lt_plan *plan, struct lt_view view, enum ggml_type type) {

@@ -12,16 +12,21 @@ struct lt_plan {
     struct ggml_backend_buffer *temporaries;
     size_t temporary_used;
     size_t temporary_peak;
-    bool dry_run;         // the addresses mean nothing
-    bool narrow_products; // a MATMUL may have an F16 or BF16 dst
+    unsigned abilities; // lt_ability flags
+    bool dry_run;       // the addresses mean nothing
     bool out_of_memory;
 };
 
 void lt_plan_free(struct lt_plan *plan);
+// Ends the use of the temporaries so far.
+void lt_plan_begin_node(struct lt_plan *plan);
 // A contiguous array of unknown contents.
 struct lt_view lt_plan_temporary(struct lt_plan *plan, enum ggml_type type, const int64_t ne[GGML_MAX_DIMS]);
 // Appends the step, after copies of any operands that overlap its result. An empty result needs no step.
 void lt_plan_add(struct lt_plan *plan, const struct lt_step *step);
+// The same for a MAP of one stage.
+void lt_plan_stage(struct lt_plan *plan, const struct lt_view *dst, const struct lt_view *src,
+                   const struct lt_stage *stage);
 
 // Shorthands for MAP steps.
 
@@ -38,6 +43,8 @@ struct lt_copy_axis {
 };
 void lt_plan_copy_axes(struct lt_plan *plan, struct lt_view dst, struct lt_view src, struct lt_copy_axis *axes,
                        int n_axes);
+// src at `offsets` within dst, and zeros around it.
+void lt_plan_pad(struct lt_plan *plan, struct lt_view dst, struct lt_view src, const int32_t offsets[GGML_MAX_DIMS]);
 // The view itself when it has that type and contiguous rows, else a contiguous copy that has.
 struct lt_view lt_plan_rows(struct lt_plan *plan, struct lt_view view, enum ggml_type type);
 

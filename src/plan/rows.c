@@ -3,15 +3,15 @@
 enum {
     SHORT_ROW = 16,     // below this, a sum is not worth a workgroup
     COLUMN_PIECE = 256, // also bounds how far rounding errors build up
+    LONGEST_ROW_ACROSS = 4096,
+    FEW_ROWS = 64,
+    FEWEST_ROWS_ACROSS = 8,
 };
 
-static bool is_dense_f32(struct lt_view view) {
-    const int64_t flat[GGML_MAX_DIMS] = {lt_view_count(&view), 1, 1, 1};
-    return view.type == GGML_TYPE_F32 && lt_view_reshape(&view, flat) && (view.nb[0] == view.unit || flat[0] <= 1);
-}
-
 struct lt_view lt_plan_dense_result(struct lt_plan *plan, struct lt_view dst, const int64_t ne[GGML_MAX_DIMS]) {
-    return is_dense_f32(dst) && lt_view_reshape(&dst, ne) ? dst : lt_plan_temporary(plan, GGML_TYPE_F32, ne);
+    return dst.type == GGML_TYPE_F32 && lt_view_is_dense(&dst) && lt_view_reshape(&dst, ne)
+               ? dst
+               : lt_plan_temporary(plan, GGML_TYPE_F32, ne);
 }
 
 void lt_plan_deliver(struct lt_plan *plan, struct lt_view dst, struct lt_view result) {
@@ -40,6 +40,13 @@ static struct lt_view tiled_rows(struct lt_plan *plan, struct lt_view src, const
     return lt_view_broadcast(lt_plan_rows(plan, src, GGML_TYPE_F32), ne);
 }
 
+// Whether neighbouring rows can be read side by side, in place of a transposing copy.
+static bool reads_across(const struct lt_plan *plan, const struct lt_view *src, const struct lt_view *dst) {
+    return (plan->abilities & LT_TRANSPOSED_SOURCES) && src->type == GGML_TYPE_F32 && src->nb[1] == src->unit &&
+           src->ne[0] <= LONGEST_ROW_ACROSS && src->ne[1] >= FEWEST_ROWS_ACROSS &&
+           memcmp(&src->ne[1], &dst->ne[1], 3 * sizeof *src->ne) == 0;
+}
+
 void lt_plan_row_function(struct lt_plan *plan, const struct lt_rows *rows) {
     const struct lt_view *dst = &rows->dst;
     if (lt_view_count(dst) == 0) {
@@ -50,11 +57,28 @@ void lt_plan_row_function(struct lt_plan *plan, const struct lt_rows *rows) {
                            .ints = {(int32_t)rows->function, rows->piece},
                            .dst = direct ? *dst : lt_plan_temporary(plan, GGML_TYPE_F32, dst->ne)};
     for (int i = 0; i < LT_ROW_SOURCES; i++) {
-        step.src[i] = rows->src[i].data ? tiled_rows(plan, rows->src[i], dst) : rows->src[i];
+        const struct lt_view *src = &rows->src[i];
+        step.src[i] = !src->data || (i == 0 && reads_across(plan, src, dst)) ? *src : tiled_rows(plan, *src, dst);
     }
     memcpy(step.floats, rows->constants, sizeof rows->constants);
     lt_plan_add(plan, &step);
     lt_plan_deliver(plan, *dst, step.dst);
+}
+
+bool lt_rows_need_pieces(const struct lt_view *rows) {
+    return rows->ne[0] > 4 * (int64_t)LT_ROW_PIECE && lt_view_count(rows) / rows->ne[0] < FEW_ROWS;
+}
+
+void lt_plan_row_pieces(struct lt_plan *plan, struct lt_rows of_piece, int values, struct lt_rows merge) {
+    const int64_t *ne = of_piece.src[0].ne;
+    const int64_t pieces = lt_div_up(ne[0], LT_ROW_PIECE);
+    of_piece.dst = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){values * pieces, ne[1], ne[2], ne[3]});
+    of_piece.piece = LT_ROW_PIECE;
+    lt_plan_row_function(plan, &of_piece);
+    for (int i = 0; i < values; i++) {
+        merge.src[i] = lt_view_slice(of_piece.dst, 0, i * pieces, pieces, 1);
+    }
+    lt_plan_row_function(plan, &merge);
 }
 
 // Sums the middle axis of [inner, length, outer], in pieces first where it is long. Both views are dense.

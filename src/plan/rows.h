@@ -17,6 +17,10 @@ struct lt_rows {
 };
 
 void lt_plan_row_function(struct lt_plan *plan, const struct lt_rows *rows);
+// Whether rows are so long and so few that a device needs them in pieces to be busy.
+bool lt_rows_need_pieces(const struct lt_view *rows);
+// Runs `of_piece`, which gives `values` numbers, on pieces of the rows, and then `merge` with those as its sources.
+void lt_plan_row_pieces(struct lt_plan *plan, struct lt_rows of_piece, int values, struct lt_rows merge);
 // dst = scale * the sum of the tiles of dst's shape that make up src.
 void lt_plan_sum(struct lt_plan *plan, struct lt_view dst, struct lt_view src, float scale);
 // The same elements in the same order as F32 under another shape, copied only if they have to be.

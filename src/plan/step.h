@@ -19,6 +19,8 @@ enum lt_step_trait {
 //
 // MAP      dst = program(src[0]), all of one shape. An absent src[0] reads as 0. Without a program it copies between
 //          any two float types or I32, or within one type that is not quantized, whose bits it keeps.
+// JOIN     dst = program(src[0] moved by ints[0..3] along the axes), completed as the lt_join_rule ints[LT_JOIN_RULE]
+//          says. All have one type, which is not quantized, and none is empty.
 // MATMUL   dst[m, n, i, j] = sum over k of src[0][k, m, i / ri, j / rj] * src[1][k, n, i, j], where ri and rj are the
 //          ratios of the batch sizes. K is above 0. src[0] may be quantized.
 // CONV     dst[x, y, o, n] = sum over u, v, c of src[0][u, v, c, o] * src[1][X, Y, c, n], with X = x * stride[0] +
@@ -35,8 +37,8 @@ enum lt_step_trait {
 // COLUMN_SUM  dst[i, p, j] = floats[0] * the sum of src[0][i, r, j] over the r in piece p, of length ints[1]. No gaps.
 // GATHER   row (i, j, k) of dst is row (src[1][0, i, j, k], j, k) of src[0], or NaN for an index outside it. The
 //          indices are I32, and so may src[0] and dst be.
-// SCATTER  adds row (i, j, k) of src[0] to row (src[1][0, i, j, k], j, k) of dst, if there is one, in the order of i.
-// COUNT_EQUAL  dst, one I64, counts the equal elements of two contiguous I32 vectors, which are absent if empty.
+// SCATTER  row (r, j, k) of dst is the sum of the rows (i, j, k) of src[0] whose src[1][0, i, j, k] is r, in their
+// order. COUNT_EQUAL  dst, one I64, counts the equal elements of two contiguous I32 vectors, which are absent if empty.
 // UPDATE   moves the vector dst against its gradient src[1], with the hyperparameters src[0]: by AdamW, which also
 //          writes the moments src[2] and src[3], or by SGD where those are absent.
 //
@@ -58,6 +60,7 @@ enum lt_step_trait {
 // CUSTOM   calls the client's function, of the node whose address `ints` holds. Only the CPU has it.
 #define LT_STEP_KINDS(X)                                  \
     X(MAP, map, LT_STEP_IN_PLACE | LT_STEP_HAS_PROGRAM)   \
+    X(JOIN, join, LT_STEP_HAS_PROGRAM)                    \
     X(MATMUL, matmul, LT_STEP_HAS_PROGRAM)                \
     X(CONV, conv, LT_STEP_HAS_PROGRAM)                    \
     X(POOL, pool, 0)                                      \
@@ -89,10 +92,26 @@ enum lt_formula { LT_FORMULAS(LT_FORMULA_ENUMERATOR) LT_FORMULA_COUNT };
 #define LT_ROW_ENUMERATOR(NAME, name) LT_ROW_##NAME,
 enum lt_row_function { LT_ROW_FUNCTIONS(LT_ROW_ENUMERATOR) LT_ROW_FUNCTION_COUNT };
 
+// Whether it gives a result for each element, and not a few values for each row.
+static inline bool lt_row_stores_rows(int function) {
+    return function != LT_ROW_SUM && function != LT_ROW_ARGMAX && function != LT_ROW_CROSS_ENTROPY &&
+           function < LT_ROW_BEST;
+}
+
 #define LT_INDEXED_ENUMERATOR(NAME, name, along_x, along_z) LT_INDEXED_##NAME,
 enum lt_indexed { LT_INDEXED_FUNCTIONS(LT_INDEXED_ENUMERATOR) };
 
-#define LT_MAX_STAGES 6
+// What a back end's steps can do beyond the above.
+enum lt_ability {
+    LT_NARROW_PRODUCTS = 1, // a MATMUL may have an F16 or BF16 dst
+    // The src[0] of a POOL may be contiguous along axis 2 instead, and that of a ROWS step along axis 1.
+    LT_TRANSPOSED_SOURCES = 2,
+    LT_RESHAPED_ROWS = 4,     // a ROWS step's dst, if it has no gaps, may cut each row into several
+    LT_RESAMPLED_PLANES = 8,  // a RESAMPLE along axis 0 may go along axis 1 as well, by the table src[2]
+    LT_CONCURRENT_STEPS = 16, // steps that share no memory run at once
+};
+
+#define LT_MAX_STAGES 8
 #define LT_MAX_SOURCES 5
 
 // value = formula(value, operand, p, q), or with the first two exchanged when `swapped`.
@@ -115,6 +134,13 @@ struct lt_window {
     int32_t dilation[2];
 };
 
+#define LT_JOIN_RULE GGML_MAX_DIMS
+enum lt_join_rule {
+    LT_JOIN_FILLED,   // the rest is src[1], which follows src[0] along one axis, or 0 if that is absent
+    LT_JOIN_WRAPPED,  // src[0] has dst's shape, and wraps around by less than its length, either way
+    LT_JOIN_MIRRORED, // rows are reflected about their first and last elements, once
+};
+
 enum lt_pooling { LT_POOL_MAX, LT_POOL_MEAN, LT_POOL_MEAN_UNPADDED };
 
 // Plain data without padding bytes. Equal bytes mean equal work, so a back end may key recorded commands on them.
@@ -133,4 +159,16 @@ static inline bool lt_step_has(const struct lt_step *step, enum lt_step_trait tr
 #define LT_STEP_TRAITS(KIND, name, traits) (traits),
     static const unsigned traits[] = {LT_STEP_KINDS(LT_STEP_TRAITS)};
     return (traits[step->kind] & trait) != 0;
+}
+
+// The views that are indexed like dst: itself, and the program's operands. Returns how many.
+static inline int lt_result_views(struct lt_step *step, struct lt_view *views[1 + LT_MAX_STAGES]) {
+    int count = 0;
+    views[count++] = &step->dst;
+    for (int64_t i = 0; i < step->program.n_stages; i++) {
+        if (step->program.stages[i].operand.data) {
+            views[count++] = &step->program.stages[i].operand;
+        }
+    }
+    return count;
 }

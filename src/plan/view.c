@@ -11,18 +11,15 @@ struct lt_view lt_view_of(const struct ggml_tensor *tensor) {
     if (!tensor) {
         return (struct lt_view){0};
     }
-    struct lt_view view = {.data = tensor->data ? tensor->data : nowhere,
-                           .buffer = lt_buffer_of(tensor),
-                           .type = tensor->type,
-                           .unit = (int32_t)ggml_type_size(tensor->type)};
-    for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
-        view.ne[axis] = tensor->ne[axis];
-        view.nb[axis] = (int64_t)tensor->nb[axis];
-    }
-    if (view.ne[0] == 1) {
-        view.nb[0] = view.unit;
-    }
-    return view;
+    const int32_t unit = (int32_t)ggml_type_size(tensor->type);
+    const int64_t *ne = tensor->ne;
+    const size_t *nb = tensor->nb;
+    return (struct lt_view){.data = tensor->data ? tensor->data : nowhere,
+                            .buffer = lt_buffer_of(tensor),
+                            .ne = {ne[0], ne[1], ne[2], ne[3]},
+                            .nb = {ne[0] == 1 ? unit : (int64_t)nb[0], (int64_t)nb[1], (int64_t)nb[2], (int64_t)nb[3]},
+                            .type = tensor->type,
+                            .unit = unit};
 }
 
 struct lt_view lt_view_permute(struct lt_view view, int a0, int a1, int a2, int a3) {
@@ -152,7 +149,7 @@ void lt_views_simplify(struct lt_view *const *views, int count) {
     }
 }
 
-static bool is_dense(const struct lt_view *view) {
+bool lt_view_is_dense(const struct lt_view *view) {
     int64_t expected = view->unit;
     for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
         if (view->ne[axis] != 1 && view->nb[axis] != expected) {
@@ -176,7 +173,7 @@ bool lt_view_reindex(struct lt_view *view, const struct lt_view *from, const str
     lt_view_order(to, to_order);
     const struct lt_view sorted_from = in_order(from, from_order);
     const struct lt_view sorted_to = in_order(to, to_order);
-    if (!is_dense(&sorted_from) || !is_dense(&sorted_to)) {
+    if (!lt_view_is_dense(&sorted_from) || !lt_view_is_dense(&sorted_to)) {
         return false;
     }
     if (!view->data) {

@@ -52,6 +52,8 @@ bool lt_views_overlap(const struct lt_view *a, const struct lt_view *b);
 // Whether equal indices reach the same bytes in both.
 bool lt_views_coincide(const struct lt_view *a, const struct lt_view *b);
 
+// Whether the elements follow each other in axis order, without gaps.
+bool lt_view_is_dense(const struct lt_view *view);
 // The axes from the smallest stride to the largest. Those of length 1 come last.
 void lt_view_order(const struct lt_view *view, int order[GGML_MAX_DIMS]);
 // Rewrites views of one shape with as few axes as all of them allow, ordered by the strides of the first.

@@ -15,7 +15,7 @@ struct lt_device_methods {
     // Queues the steps in order. A long graph comes in several calls, and the array is reused after each.
     enum ggml_status (*run)(ggml_backend_t backend, const struct lt_step *steps, size_t n_steps);
     size_t steps_per_run; // about the most to hand to `run` at once; 0 for a default that suits a GPU
-    bool narrow_products; // a MATMUL may have an F16 or BF16 dst
+    unsigned abilities;   // lt_ability flags
     // The rest are NULL where `run` is complete on return. Transfers are queued in order with the steps.
     enum ggml_status (*wait)(ggml_backend_t backend);
     bool (*write_async)(ggml_backend_t backend, ggml_backend_buffer_t buffer, char *address, const void *data,

@@ -63,7 +63,7 @@ static bool is_ready(ggml_backend_dev_t device, const struct ggml_tensor *node) 
 static bool lower_for(ggml_backend_dev_t device, struct lt_plan *plan, const struct ggml_tensor *node) {
     const struct lt_op *record = lt_op_of(node->op);
     const size_t first = plan->n_steps;
-    plan->temporary_used = 0;
+    lt_plan_begin_node(plan);
     if (record->lower && !ggml_is_empty(node)) {
         record->lower(plan, node);
     }
@@ -75,7 +75,7 @@ static bool lower_for(ggml_backend_dev_t device, struct lt_plan *plan, const str
 }
 
 bool ggml_backend_dev_supports_op(ggml_backend_dev_t device, const struct ggml_tensor *op) {
-    struct lt_plan plan = {.dry_run = true};
+    struct lt_plan plan = {.dry_run = true, .abilities = device ? device->methods->abilities : 0};
     const bool supported =
         device && op && lt_check_node(op, false) && lower_for(device, &plan, op) && !plan.out_of_memory;
     lt_plan_free(&plan);
@@ -100,10 +100,10 @@ static enum ggml_status plan_some(ggml_backend_t backend, struct ggml_tensor *co
     ggml_backend_dev_t device = backend->device;
     const size_t growing = (size_t)lt_clamp((int64_t)queued, FIRST_STEPS_PER_RUN, MOST_STEPS_PER_RUN);
     const size_t limit = device->methods->steps_per_run ? device->methods->steps_per_run : growing;
-    plan->narrow_products = device->methods->narrow_products;
+    plan->abilities = device->methods->abilities;
     for (;;) {
         plan->n_steps = 0;
-        plan->temporary_peak = 0;
+        plan->temporary_used = plan->temporary_peak = 0;
         plan->out_of_memory = false;
         for (*taken = 0; *taken < n_nodes; ++*taken) {
             const struct ggml_tensor *node = nodes[*taken];

@@ -259,7 +259,9 @@ const struct lt_device_methods lt_vk_device_methods = {.memory = memory,
                                                        .open = open_backend,
                                                        .close = close_backend,
                                                        .run = run,
-                                                       .narrow_products = true,
+                                                       .abilities = LT_NARROW_PRODUCTS | LT_TRANSPOSED_SOURCES |
+                                                                    LT_RESHAPED_ROWS | LT_RESAMPLED_PLANES |
+                                                                    LT_CONCURRENT_STEPS,
                                                        .wait = wait_for_work,
                                                        .write_async = write_async,
                                                        .read_async = read_async};

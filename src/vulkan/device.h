@@ -52,6 +52,8 @@ struct lt_vk_device {
 
     struct lt_vk_block *blocks[LT_VK_MEMORY_KINDS];
     char *staging;
+    struct lt_pool *copiers;
+    int n_copiers;
     uint64_t staging_tickets[LT_VK_STAGING_SLOTS];
     unsigned next_staging_slot;
     char *scratch;

@@ -23,7 +23,9 @@ struct lt_vk_dispatch {
     struct lt_kernel *kernel; // counts the runs
     // By constant_id. The first is the workgroup size, LT_VK_GROUP when 0. Each set of values compiles a pipeline.
     uint32_t constants[LT_VK_CONSTANTS];
-    int64_t groups[3];  // 0 counts as 1 on the last two axes
+    int64_t groups[3]; // 0 counts as 1 on the last two axes
+    // For a step: the shape of step.grid. Where `groups` is left out, each of its positions gets an invocation.
+    int64_t grid[GGML_MAX_DIMS];
     const void *params; // copied; the shader reads them through PARAMS, in scalar layout
     size_t params_size;
     struct lt_range reads[LT_VK_MAX_READS]; // unused entries stay empty
@@ -31,6 +33,12 @@ struct lt_vk_dispatch {
     double flops;                 // roughly; needed only for work that could outlast a watchdog
     int64_t shape[GGML_MAX_DIMS]; // for the profile
 };
+
+#define LT_VK_SHAPE(ne) \
+    { (ne)[0], (ne)[1], (ne)[2], (ne)[3] }
+// With one position for each `run` of axis 0.
+#define LT_VK_RUNS(ne, run) \
+    { lt_div_up((ne)[0], run), (ne)[1], (ne)[2], (ne)[3] }
 
 static inline struct lt_range lt_vk_range(const void *address, size_t bytes) {
     return (struct lt_range){(uintptr_t)address, (uintptr_t)address + bytes};

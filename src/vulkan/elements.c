@@ -1,68 +1,63 @@
 // The steps that give each result, or a few, an invocation of its own.
 #include "vulkan/steps.h"
 
-// The pixels under a row of a wider one would not fit the registers.
-#define WIDEST_SHARING_FILTER 31
-
-static void dispatch_elements(struct lt_vk_recorder *recorder, const struct lt_step *step,
-                              struct lt_vk_dispatch dispatch, int64_t each) {
-    dispatch.groups[0] = lt_div_up(lt_view_count(&step->dst) / each, LT_VK_GROUP);
-    lt_vk_dispatch_step(recorder, step, &dispatch);
-}
-
-void lt_vk_depthwise(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    static struct lt_kernel kernel = {.name = "vulkan.depthwise"};
-    const int64_t *size = step->src[0].ne;
-    const int64_t *ne = step->dst.ne;
-    const int32_t stride = step->window.stride[0];
-    const bool channels_last = step->src[1].nb[2] < step->src[1].nb[0];
-    const bool shares_pixels =
-        step->window.dilation[0] == 1 && stride <= 2 && size[0] <= WIDEST_SHARING_FILTER && ne[0] >= 4;
-    const uint32_t run = shares_pixels ? 4 : 1;
-    lt_vk_dispatch_step(
-        recorder, step,
-        &(struct lt_vk_dispatch){
-            .shader = "depthwise",
-            .kernel = &kernel,
-            .constants = {0, channels_last, (uint32_t)size[0], (uint32_t)size[1], run, shares_pixels ? stride : 1},
-            .groups = {lt_div_up(lt_div_up(ne[0], run) * ne[1] * ne[2] * ne[3], LT_VK_GROUP)},
-            .flops = 32.0 * (double)lt_view_count(&step->dst) * (double)(size[0] * size[1])});
-}
+// The results of one invocation: enough loads in flight to keep the memory busy.
+#define STACKED 4
 
 void lt_vk_fold(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.fold"};
     const struct lt_window *w = &step->window;
-    dispatch_elements(
+    lt_vk_dispatch_step(
         recorder, step,
-        (struct lt_vk_dispatch){.shader = "fold",
-                                .kernel = &kernel,
-                                .constants = {0, (uint32_t)w->size[0], (uint32_t)w->size[1], (uint32_t)w->stride[0],
-                                              (uint32_t)w->stride[1], w->dilation[0] > 1 || w->dilation[1] > 1}},
-        1);
+        &(struct lt_vk_dispatch){.shader = "fold",
+                                 .kernel = &kernel,
+                                 .constants = {0, (uint32_t)w->size[0], (uint32_t)w->size[1], (uint32_t)w->stride[0],
+                                               (uint32_t)w->stride[1], w->dilation[0] > 1 || w->dilation[1] > 1},
+                                 .grid = LT_VK_SHAPE(step->dst.ne)});
 }
 
 void lt_vk_resample(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    static struct lt_kernel kernel = {.name = "vulkan.resample"};
-    const int64_t quads = lt_view_count(&step->dst) / step->dst.ne[0] * lt_div_up(step->dst.ne[0], 4);
+    static struct lt_kernel kernels[] = {{.name = "vulkan.resample.axis"}, {.name = "vulkan.resample.planes"}};
+    const int64_t *ne = step->dst.ne;
     const int64_t taps = step->src[1].ne[0] - 1;
-    lt_vk_dispatch_step(
-        recorder, step,
-        &(struct lt_vk_dispatch){.shader = "resample",
-                                 .kernel = &kernel,
-                                 .constants = {0, (uint32_t)step->ints[0], taps <= 4 ? (uint32_t)taps : 0},
-                                 .groups = {lt_div_up(quads, LT_VK_GROUP)},
-                                 .flops = 32.0 * (double)(quads * taps)});
+    const struct lt_vk_dispatch axis = {.shader = "resample",
+                                        .kernel = &kernels[0],
+                                        .constants = {0, (uint32_t)step->ints[0], taps <= 4 ? (uint32_t)taps : 0},
+                                        .grid = LT_VK_RUNS(ne, 4),
+                                        .flops = 8.0 * (double)(lt_view_count(&step->dst) * taps)};
+    const struct lt_vk_dispatch planes = {.shader = "resample_planes",
+                                          .kernel = &kernels[1],
+                                          .constants = {0, (uint32_t)taps, (uint32_t)step->src[2].ne[0] - 1, STACKED},
+                                          .grid = {ne[0], lt_div_up(ne[1], STACKED), ne[2], ne[3]}};
+    lt_vk_dispatch_step(recorder, step, step->src[2].data ? &planes : &axis);
 }
 
-#define KERNEL(NAME, name_, along_x, along_z) {.name = "vulkan.indexed." #name_},
-#define RESULTS(NAME, name, along_x, along_z) (along_x) * (along_z),
+#define FUNCTION(NAME, name_, along_x, along_z) {{.name = "vulkan.indexed." #name_}, along_x, along_z},
 
 void lt_vk_indexed(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    static struct lt_kernel kernels[] = {LT_INDEXED_FUNCTIONS(KERNEL)};
-    static const int results[] = {LT_INDEXED_FUNCTIONS(RESULTS)};
+    static struct {
+        struct lt_kernel kernel;
+        int along_x, along_z;
+    } functions[] = {LT_INDEXED_FUNCTIONS(FUNCTION)};
     const int32_t function = step->ints[0];
-    dispatch_elements(recorder, step,
-                      (struct lt_vk_dispatch){
-                          .shader = "indexed", .kernel = &kernels[function], .constants = {0, (uint32_t)function}},
-                      results[function]);
+    const int64_t *ne = step->dst.ne;
+    const uint32_t stacked = function == LT_INDEXED_ROTATE && ne[1] >= STACKED ? STACKED : 1;
+    lt_vk_dispatch_step(
+        recorder, step,
+        &(struct lt_vk_dispatch){.shader = "indexed",
+                                 .kernel = &functions[function].kernel,
+                                 .constants = {0, (uint32_t)function, stacked},
+                                 .grid = {ne[0] / functions[function].along_x, lt_div_up(ne[1], stacked),
+                                          ne[2] / functions[function].along_z, ne[3]}});
+}
+
+void lt_vk_update(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    static struct lt_kernel kernels[] = {{.name = "vulkan.update.sgd"}, {.name = "vulkan.update.adamw"}};
+    struct lt_vk_dispatch dispatch = {.shader = "update",
+                                      .kernel = &kernels[step->src[2].data != NULL],
+                                      .groups = {lt_div_up(step->dst.ne[0], 4 * (int64_t)LT_VK_GROUP)}};
+    for (int i = 0; i < 2 && step->src[2 + i].data; i++) {
+        dispatch.writes[i] = lt_view_range(&step->src[2 + i]);
+    }
+    lt_vk_dispatch_step(recorder, step, &dispatch);
 }

@@ -8,13 +8,22 @@ struct lt_vk_grid {
     uint32_t count;
 };
 
-// For fewer than 2^31 elements.
-static inline struct lt_vk_grid lt_vk_grid(int64_t ne0, int64_t ne1, int64_t ne2, int64_t ne3) {
-    return (struct lt_vk_grid){{lt_vk_divisor(ne0), lt_vk_divisor(ne1), lt_vk_divisor(ne2)},
-                               (uint32_t)(ne0 * ne1 * ne2 * ne3)};
+static inline int64_t lt_vk_positions(const int64_t ne[4]) {
+    return ne[0] * ne[1] * ne[2] * ne[3];
+}
+
+// The count is right for fewer than 2^31 positions.
+static inline struct lt_vk_grid lt_vk_grid(const int64_t ne[4]) {
+    return (struct lt_vk_grid){{lt_vk_divisor(ne[0]), lt_vk_divisor(ne[1]), lt_vk_divisor(ne[2])},
+                               (uint32_t)lt_vk_positions(ne)};
 }
 
 // The exponent of the first power of two that reaches `value`.
 static inline uint32_t lt_vk_log2_up(int64_t value) {
     return value > 1 ? 64 - (uint32_t)__builtin_clzll((uint64_t)value - 1) : 0;
+}
+
+// The rank that grid_position needs for a shape.
+static inline uint32_t lt_vk_rank(const int64_t ne[4]) {
+    return ne[2] * ne[3] > 1 ? 4 : ne[1] > 1 ? 2 : 1;
 }

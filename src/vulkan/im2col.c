@@ -21,13 +21,13 @@ void lt_vk_im2col(struct lt_vk_recorder *recorder, const struct lt_step *step) {
         }
         return;
     }
-    const struct lt_vk_grid grids[] = {lt_vk_grid(ne[0], lt_div_up(ne[1], WINDOWS), ne[2], ne[3]),
-                                       lt_vk_grid(step->window.size[0], step->window.size[1], step->src[0].ne[2], 1)};
+    const struct lt_vk_grid taps =
+        lt_vk_grid((int64_t[]){step->window.size[0], step->window.size[1], step->src[0].ne[2], 1});
     lt_vk_dispatch_step(recorder, step,
                         &(struct lt_vk_dispatch){.shader = "im2col",
                                                  .kernel = &kernel,
                                                  .constants = {0, WINDOWS},
-                                                 .groups = {lt_div_up(grids[0].count, LT_VK_GROUP)},
-                                                 .params = grids,
-                                                 .params_size = sizeof grids});
+                                                 .grid = {ne[0], lt_div_up(ne[1], WINDOWS), ne[2], ne[3]},
+                                                 .params = &taps,
+                                                 .params_size = sizeof taps});
 }

@@ -1,23 +1,16 @@
 // MAP steps: copies and elementwise programs.
+#include "vulkan/map.h"
+
 #include <stdlib.h>
 
 #include "vulkan/grid.h"
-#include "vulkan/steps.h"
-
-#define LARGEST_PIECE ((int64_t)1 << 30)
 
 enum { TILE_AREA = 16 * LT_VK_GROUP, TILE_WIDTH = 32 };
 
-static int list_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
-    int count = 0;
-    views[count++] = &step->dst;
+int lt_vk_map_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
+    int count = lt_result_views(step, views);
     if (step->src[0].data) {
         views[count++] = &step->src[0];
-    }
-    for (int i = 0; i < step->program.n_stages; i++) {
-        if (step->program.stages[i].operand.data) {
-            views[count++] = &step->program.stages[i].operand;
-        }
     }
     return count;
 }
@@ -32,6 +25,10 @@ static int cross_axis(const struct lt_view *view) {
     return 0;
 }
 
+bool lt_vk_needs_tiles(const struct lt_view *view) {
+    return lt_view_count(view) >= TILE_AREA && cross_axis(view);
+}
+
 // Only the source goes through a tile, so a transposed first operand changes places with it.
 static void put_transposed_first(struct lt_step *step) {
     struct lt_stage *first = &step->program.stages[0];
@@ -43,44 +40,67 @@ static void put_transposed_first(struct lt_step *step) {
     }
 }
 
-static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, bool raw) {
+void lt_vk_map_in_order(struct lt_vk_recorder *recorder, const struct lt_step *step, bool raw) {
     static struct lt_kernel kernels[] = {
-        {.name = "vulkan.map.elements"}, {.name = "vulkan.map.quads"}, {.name = "vulkan.map.tiles"}};
-    put_transposed_first(step);
-    const int cross = lt_view_count(&step->dst) >= TILE_AREA ? cross_axis(&step->src[0]) : 0;
-    const int64_t *ne = step->dst.ne;
-    struct lt_vk_grid grid;
+        {.name = "vulkan.map.elements"}, {.name = "vulkan.map.quads"}, {.name = "vulkan.join"}};
+    const bool joins = step->kind == LT_STEP_JOIN;
+    const bool quads = lt_vk_all_whole_quads(step);
+    // With much to do, a second quad of halves keeps enough bytes in flight.
+    const uint32_t each = !quads ? 4
+                          : lt_view_count(&step->dst) >= LT_VK_MANY_ELEMENTS
+                              ? step->dst.unit < 4 || step->src[0].unit == 2 ? 2 : 1
+                              : 1;
     struct lt_vk_dispatch dispatch = {
-        .shader = "map", .constants = {[2] = raw}, .params = &grid, .params_size = sizeof grid};
-    if (cross) {
-        struct lt_view *views[2 + LT_MAX_STAGES];
-        for (int i = list_views(step, views); i-- > 0;) {
-            *views[i] = lt_view_permute(*views[i], 0, cross, cross == 1 ? 2 : 1, cross == 3 ? 2 : 3);
-        }
-        const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], TILE_AREA / TILE_WIDTH));
-        const uint32_t width = ne[0] < TILE_WIDTH ? 1U << lt_vk_log2_up(ne[0]) : TILE_AREA / tallest;
-        grid = lt_vk_grid(lt_div_up(ne[0], width), lt_div_up(ne[1], TILE_AREA / width), ne[2], ne[3]);
-        dispatch.kernel = &kernels[2];
-        dispatch.constants[3] = width;
-        dispatch.constants[4] = TILE_AREA / width;
-        dispatch.groups[0] = grid.count;
-    } else {
-        const bool quads = lt_vk_all_whole_quads(step);
-        grid = lt_vk_grid(quads ? ne[0] / 4 : ne[0], ne[1], ne[2], ne[3]);
-        dispatch.kernel = &kernels[quads];
-        dispatch.constants[1] = ne[2] * ne[3] > 1 ? GGML_MAX_DIMS : ne[1] > 1 ? 2 : 1;
-        dispatch.groups[0] = lt_div_up(grid.count, (int64_t)LT_VK_GROUP * (quads ? 1 : 4));
-    }
+        .shader = "map",
+        .kernel = &kernels[joins ? 2 : quads],
+        .constants = {0, lt_vk_rank(step->dst.ne), raw, each, [6] = joins ? 1 + step->ints[LT_JOIN_RULE] : 0},
+        .grid = LT_VK_RUNS(step->dst.ne, quads ? 4 : 1)};
+    dispatch.groups[0] = lt_div_up(lt_vk_positions(dispatch.grid), (int64_t)LT_VK_GROUP * each);
     lt_vk_dispatch_step(recorder, step, &dispatch);
+}
+
+// For a source that is contiguous along axis 1. The shader takes it with that axis first.
+static void dispatch_transposed(struct lt_vk_recorder *recorder, struct lt_step *step, bool raw) {
+    static struct lt_kernel kernels[] = {{.name = "vulkan.map.tiles.shared"}, {.name = "vulkan.map.tiles.quads"}};
+    const int64_t *ne = step->dst.ne;
+    step->src[0] = lt_view_permute(step->src[0], 1, 0, 2, 3);
+    const bool quads = lt_vk_all_whole_quads(step);
+    const bool large =
+        lt_view_count(&step->dst) >= LT_VK_MANY_ELEMENTS && lt_vk_info(recorder)->shared_memory >= 10 * TILE_AREA;
+    const uint32_t each = !quads && large ? 32 : 16;
+    const uint32_t area = each * LT_VK_GROUP;
+    const uint32_t usual = quads ? TILE_WIDTH : 2 * each;
+    const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], area / usual));
+    const uint32_t width = ne[0] < usual ? 1U << lt_vk_log2_up(ne[0]) : area / tallest;
+    struct lt_vk_dispatch dispatch = {.shader = "map",
+                                      .kernel = &kernels[quads],
+                                      .constants = {0, GGML_MAX_DIMS, raw, each, width, area / width},
+                                      .grid = {lt_div_up(ne[0], width), lt_div_up(ne[1], area / width), ne[2], ne[3]}};
+    dispatch.groups[0] = lt_vk_positions(dispatch.grid);
+    lt_vk_dispatch_step(recorder, step, &dispatch);
+}
+
+static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, bool raw) {
+    put_transposed_first(step);
+    if (!lt_vk_needs_tiles(&step->src[0])) {
+        lt_vk_map_in_order(recorder, step, raw);
+        return;
+    }
+    const int cross = cross_axis(&step->src[0]);
+    struct lt_view *views[2 + LT_MAX_STAGES];
+    for (int i = lt_vk_map_views(step, views); i-- > 0;) {
+        *views[i] = lt_view_permute(*views[i], 0, cross, cross == 1 ? 2 : 1, cross == 3 ? 2 : 3);
+    }
+    dispatch_transposed(recorder, step, raw);
 }
 
 // In as few axes as will do, and in pieces that a shader's int can count.
 // NOLINTNEXTLINE(misc-no-recursion): each level halves an axis
 static void map_in_pieces(struct lt_vk_recorder *recorder, struct lt_step step, bool raw) {
     struct lt_view *views[2 + LT_MAX_STAGES];
-    const int count = list_views(&step, views);
+    const int count = lt_vk_map_views(&step, views);
     lt_views_simplify(views, count);
-    if (lt_view_count(&step.dst) <= LARGEST_PIECE) {
+    if (lt_view_count(&step.dst) <= LT_VK_LARGEST_MAP) {
         dispatch_map(recorder, &step, raw);
         return;
     }
@@ -92,7 +112,7 @@ static void map_in_pieces(struct lt_vk_recorder *recorder, struct lt_step step, 
     const int64_t middle = length > 8 ? length / 8 * 4 : length / 2;
     for (int half = 0; half < 2; half++) {
         struct lt_step piece = step;
-        list_views(&piece, views);
+        lt_vk_map_views(&piece, views);
         for (int i = 0; i < count; i++) {
             *views[i] = lt_view_slice(*views[i], axis, half ? middle : 0, half ? length - middle : middle, 1);
         }
@@ -102,6 +122,10 @@ static void map_in_pieces(struct lt_vk_recorder *recorder, struct lt_step step, 
 
 static uint64_t address_bits(const struct lt_view *view) {
     return (uintptr_t)view->data | (uint64_t)(view->nb[1] | view->nb[2] | view->nb[3]);
+}
+
+enum ggml_type lt_vk_word_type(int32_t bytes) {
+    return bytes == 4 ? GGML_TYPE_F32 : bytes == 2 ? GGML_TYPE_F16 : GGML_TYPE_I8;
 }
 
 // Moves the elements, or the quantized blocks, as the widest words that their addresses allow.
@@ -117,7 +141,7 @@ static void copy_bits(struct lt_vk_recorder *recorder, const struct lt_step *ste
         struct lt_view *views[] = {&words.dst, &words.src[0]};
         for (size_t i = 0; i < LT_COUNT(views); i++) {
             views[i]->data += offset;
-            views[i]->type = word == 4 ? GGML_TYPE_F32 : word == 2 ? GGML_TYPE_F16 : GGML_TYPE_I8;
+            views[i]->type = lt_vk_word_type(word);
             views[i]->unit = word;
             views[i]->ne[0] = whole_rows ? units * unit / word : units;
             views[i]->nb[0] = whole_rows ? word : views[i]->nb[0];
@@ -132,4 +156,9 @@ void lt_vk_map(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     } else {
         map_in_pieces(recorder, *step, false);
     }
+}
+
+void lt_vk_clear(struct lt_vk_recorder *recorder, struct lt_view view) {
+    view.type = lt_vk_word_type(view.unit);
+    map_in_pieces(recorder, (struct lt_step){.kind = LT_STEP_MAP, .dst = view}, false);
 }

@@ -1,6 +1,7 @@
 // Carves allocations out of large blocks, and keeps a few empty ones, so that buffers are cheap to make and free.
 #include "base/memory.h"
 #include "base/error.h"
+#include "base/pool.h"
 #include "vulkan/driver.h"
 
 #define MIB ((size_t)1 << 20)
@@ -127,6 +128,8 @@ void lt_vk_release_spare_memory(struct lt_vk_device *device) {
     lt_vk_free(device, LT_VK_MEMORY_DEVICE, device->scratch);
     lt_vk_free(device, LT_VK_MEMORY_PINNED, device->staging);
     device->scratch = device->staging = NULL;
+    lt_pool_free(device->copiers);
+    device->copiers = NULL;
     device->generation++;
     for (int kind = 0; kind < LT_VK_MEMORY_KINDS; kind++) {
         trim(device, (enum lt_vk_memory_kind)kind, 0);

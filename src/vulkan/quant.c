@@ -7,18 +7,17 @@
 
 void lt_vk_decode(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.decode"};
-    lt_vk_dispatch_step(recorder, step,
-                        &(struct lt_vk_dispatch){.shader = "decode",
-                                                 .kernel = &kernel,
-                                                 .groups = {lt_div_up(lt_view_count(&step->dst) / 8, LT_VK_GROUP)}});
+    lt_vk_dispatch_step(
+        recorder, step,
+        &(struct lt_vk_dispatch){.shader = "decode", .kernel = &kernel, .grid = LT_VK_RUNS(step->dst.ne, 8)});
 }
 
 void lt_vk_quantize(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.quantize"};
-    const int64_t n_blocks = lt_view_count(&step->dst) / ggml_blck_size(step->dst.type);
-    lt_vk_dispatch_step(recorder, step,
-                        &(struct lt_vk_dispatch){
-                            .shader = "quantize", .kernel = &kernel, .groups = {lt_div_up(n_blocks, LT_VK_GROUP)}});
+    const int64_t block = ggml_blck_size(step->dst.type);
+    lt_vk_dispatch_step(
+        recorder, step,
+        &(struct lt_vk_dispatch){.shader = "quantize", .kernel = &kernel, .grid = LT_VK_RUNS(step->dst.ne, block)});
 }
 
 static void multiply_thin(struct lt_vk_recorder *recorder, const struct lt_step *step, struct lt_kernel *kernel) {

@@ -2,6 +2,7 @@
 #include "vulkan/steps.h"
 
 #include "vulkan/device.h"
+#include "vulkan/grid.h"
 
 enum {
     TYPE_CONSTANTS = LT_VK_OWN_CONSTANTS, // dst, then the sources
@@ -25,6 +26,7 @@ struct shader_step {
     struct lt_window window;
     int32_t ints[8];
     float floats[8];
+    struct lt_vk_grid grid;
     char own[512];
 };
 
@@ -34,6 +36,17 @@ bool lt_vk_has_quads(const struct lt_view *view) {
         offsets |= view->ne[axis] > 1 ? (uint64_t)view->nb[axis] : 0;
     }
     return view->data && view->nb[0] == view->unit && offsets % (4 * (uint64_t)view->unit) == 0;
+}
+
+struct lt_view lt_vk_scratch_view(struct lt_vk_recorder *recorder, enum ggml_type type,
+                                  const int64_t ne[GGML_MAX_DIMS]) {
+    const int32_t unit = (int32_t)ggml_type_size(type);
+    struct lt_view view = {.ne = {ne[0], ne[1], ne[2], ne[3]},
+                           .nb = {unit, unit * ne[0], unit * ne[0] * ne[1], unit * ne[0] * ne[1] * ne[2]},
+                           .type = type,
+                           .unit = unit};
+    view.data = lt_vk_scratch(recorder, (size_t)(lt_view_count(&view) * unit));
+    return view;
 }
 
 static void add_range(struct lt_range *ranges, struct lt_range range) {
@@ -66,8 +79,10 @@ static bool whole_quads(const struct lt_view *view) {
 }
 
 bool lt_vk_all_whole_quads(const struct lt_step *step) {
-    bool whole = whole_quads(&step->dst);
-    for (int i = 0; i < LT_MAX_SOURCES; i++) {
+    bool whole = whole_quads(&step->dst) && (step->kind != LT_STEP_JOIN ||
+                                             (step->ints[0] % 4 == 0 && step->ints[LT_JOIN_RULE] != LT_JOIN_MIRRORED));
+    // The shader for rows loads its sources in its own way.
+    for (int i = 0; i < LT_MAX_SOURCES && step->kind != LT_STEP_ROWS; i++) {
         whole = whole && whole_quads(&step->src[i]);
     }
     for (int i = 0; i < step->program.n_stages; i++) {
@@ -93,6 +108,13 @@ void lt_vk_dispatch_step(struct lt_vk_recorder *recorder, const struct lt_step *
             (stage->formula + 1U) << 16 | (stage->operand.nb[0] == 0 ? 512U : 0U) | (stage->swapped ? 256U : 0U) | type;
         params.pq[i][0] = stage->p;
         params.pq[i][1] = stage->q;
+    }
+    if (dispatch->grid[0] > 0) {
+        const int64_t count = lt_vk_positions(dispatch->grid);
+        params.grid = lt_vk_grid(dispatch->grid);
+        *wide |= count > INT32_MAX - 65536;
+        full.groups[0] =
+            full.groups[0] ? full.groups[0] : lt_div_up(count, full.constants[0] ? full.constants[0] : LT_VK_GROUP);
     }
     full.constants[WHOLE_QUADS_CONSTANT] = lt_vk_all_whole_quads(step);
     memcpy(params.ints, step->ints, sizeof params.ints);
@@ -121,7 +143,7 @@ bool lt_vk_supports_step(const struct lt_step *step) {
     if (step->kind == LT_STEP_ROWS) {
         supported = supported && lt_view_count(&step->dst) / (step->ints[1] ? 1 : step->dst.ne[0]) <= INT32_MAX;
     }
-    return supported || step->kind == LT_STEP_MAP;
+    return supported || step->kind == LT_STEP_MAP || step->kind == LT_STEP_JOIN;
 }
 
 double lt_vk_step_flops(const struct lt_step *step) {

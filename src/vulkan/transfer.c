@@ -1,8 +1,14 @@
 // Moves bytes to, from and within device memory. Unpinned host memory goes through a ring of pinned slots, so that
 // the host copies one part while the device copies another.
+#include "base/os.h"
+#include "base/pool.h"
 #include "vulkan/driver.h"
 
-#define SLOT_SIZE ((size_t)1 << 20)
+#define SLOT_SIZE ((size_t)2 << 20)
+// One core copies at a fifth of the bus's speed, so several share a slot when the transfer is worth waking them.
+#define COPY_TASK ((size_t)128 << 10)
+#define COPY_THREADS 8
+#define SHARED_TRANSFER ((size_t)4 << 20)
 
 static struct lt_vk_block *device_block(const struct lt_vk_device *device, const void *address, size_t size) {
     return lt_vk_block_of(device, LT_VK_MEMORY_DEVICE, address, size);
@@ -14,6 +20,35 @@ static struct lt_vk_block *pinned_block(const struct lt_vk_device *device, const
 
 static size_t part_size(size_t size, size_t offset) {
     return size - offset < SLOT_SIZE ? size - offset : SLOT_SIZE;
+}
+
+struct host_copy {
+    char *to;
+    const char *from;
+    size_t size;
+};
+
+static void copy_task(void *job, int64_t task, int worker) {
+    (void)worker;
+    const struct host_copy *copy = job;
+    const size_t first = (size_t)task * COPY_TASK;
+    memcpy(copy->to + first, copy->from + first, (size_t)lt_min(COPY_TASK, (int64_t)(copy->size - first)));
+}
+
+// Copies a part of a transfer of `whole` bytes.
+static bool copy_on_host(struct lt_vk_device *device, struct host_copy copy, size_t whole) {
+    if (whole < SHARED_TRANSFER) {
+        memcpy(copy.to, copy.from, copy.size);
+        return true;
+    }
+    if (!device->copiers) {
+        device->copiers = lt_pool_new();
+        device->n_copiers = (int)lt_min(lt_os_cores(), COPY_THREADS);
+    }
+    if (device->copiers) {
+        lt_pool_run(device->copiers, device->n_copiers, lt_div_up((int64_t)copy.size, COPY_TASK), copy_task, &copy);
+    }
+    return device->copiers != NULL;
 }
 
 // The slot's memory once the device is done with it, or NULL.
@@ -41,11 +76,8 @@ static bool upload(struct lt_vk_device *device, char *address, const void *data,
         const size_t slot = device->next_staging_slot++ % LT_VK_STAGING_SLOTS;
         const size_t part = part_size(size, offset);
         char *staged = await_slot(device, slot);
-        if (!staged) {
-            return false;
-        }
-        memcpy(staged, (const char *)data + offset, part);
-        if (!lt_vk_submit_copy(device, block, address + offset, pinned_block(device, staged, part), staged, part)) {
+        if (!staged || !copy_on_host(device, (struct host_copy){staged, (const char *)data + offset, part}, size) ||
+            !lt_vk_submit_copy(device, block, address + offset, pinned_block(device, staged, part), staged, part)) {
             return false;
         }
         device->staging_tickets[slot] = device->ticket;
@@ -77,8 +109,11 @@ bool lt_vk_read(struct lt_vk_device *device, const char *address, void *data, si
         if (!staged) {
             return false;
         }
-        if (offset >= round) {
-            memcpy((char *)data + offset - round, staged, part_size(size, offset - round));
+        if (offset >= round &&
+            !copy_on_host(device,
+                          (struct host_copy){(char *)data + offset - round, staged, part_size(size, offset - round)},
+                          size)) {
+            return false;
         }
         if (offset < size) {
             const size_t part = part_size(size, offset);

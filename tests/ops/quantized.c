@@ -109,7 +109,7 @@ static void rows_and_copies_decode_exactly(void **state) {
 
 static void copies_quantize_as_the_host_does(void **state) {
     struct test *test = *state;
-    for (size_t i = test_is_quick(); i < LT_COUNT(types); i += test_is_quick() ? 3 : 1) {
+    for (size_t i = test_is_quick() ? 2 : 0; i < LT_COUNT(types); i += test_is_quick() ? 3 : 1) {
         struct ggml_tensor *source = test_strided_tensor(test, i % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, 64, 8, 3, 1);
         struct ggml_tensor *copy = ggml_cpy(test->ctx, source, test_tensor(test, types[i], 512, 3, 1, 1));
         assert_int_equal(test_compute(test, copy), GGML_STATUS_SUCCESS);
@@ -122,10 +122,15 @@ static void copies_quantize_as_the_host_does(void **state) {
         }
         double *on_host = test_read(test_set(copy, floats));
         double excess = 0;
+        double shrinkage = 0;
+        double squares = 0;
         for (size_t k = 0; k < LT_COUNT(floats); k++) {
             excess += pow(values[k] - exact[k], 2) - 1.02 * pow(on_host[k] - exact[k], 2);
+            shrinkage += (on_host[k] - values[k]) * exact[k];
+            squares += exact[k] * exact[k];
         }
         assert_true(excess <= 0);
+        assert_near(shrinkage / squares, 0, 2e-3);
         free(exact);
         free(values);
         free(on_host);

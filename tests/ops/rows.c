@@ -97,7 +97,7 @@ static void softmax_of_long_and_extreme_rows(void **state) {
     struct test *test = *state;
     assert_matches_reference(test, ggml_soft_max(test->ctx, test_tensor(test, GGML_TYPE_F32, 51865, 2, 1, 1)),
                              TEST_ROUNDING_BOUND);
-    assert_int_equal(test_kernel_runs(test, "rows.softmax"), 1);
+    assert_int_equal(test_kernel_runs(test, "rows.softmax") + test_kernel_runs(test, "rows.partition"), 1);
     const float rows[] = {3e38F, 3e38F, -3e38F, -INFINITY, -1e30F, -INFINITY, 1, NAN, 2};
     assert_computes(test,
                     ggml_soft_max_inplace(test->ctx, test_set(test_tensor(test, GGML_TYPE_F32, 3, 3, 1, 1), rows)), 0,
@@ -262,8 +262,25 @@ static void cross_entropy(void **state) {
                     0, 1000);
 }
 
+// Such rows are cut into pieces, of which one may hold nothing but minus infinity.
+static void few_long_rows(void **state) {
+    struct test *test = *state;
+    enum { LENGTH = 40001 };
+    static float values[2 * LENGTH];
+    for (int i = 0; i < 2 * LENGTH; i++) {
+        values[i] = i > 8000 && i < 17000 ? -INFINITY : (float)test_pick(test, -4000, 4000) / 256;
+    }
+    for (int i = 0; i < 2; i++, test_clear(test)) {
+        struct ggml_tensor *x = test_set(test_tensor(test, GGML_TYPE_F32, LENGTH, 2, 1, 1), values);
+        assert_matches_reference(test, i ? ggml_argmax(test->ctx, x) : ggml_soft_max_ext(test->ctx, x, NULL, 0.5F, 0),
+                                 i ? 0 : TEST_ROUNDING_BOUND);
+        assert_int_equal(test_kernel_runs(test, i ? "rows.best" : "rows.partition"), i || !test_on_cpu(test));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(few_long_rows),
         TEST(sums),
         TEST(long_sums_lose_no_accuracy),
         TEST(known_sums),

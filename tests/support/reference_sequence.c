@@ -170,7 +170,7 @@ void reference_argsort(const struct ggml_tensor *node, double *const *in, double
     REFERENCE_FOR_EACH(node->src[0], i, at) {
         const double *row = in[0] + i - at[0];
         int64_t place = 0;
-        for (int64_t other = 0; other < node->src[0]->ne[0]; other++) {
+        for (int64_t other = 0; other < node->src[0]->ne[0] && place < node->ne[0]; other++) {
             place += sign * row[other] < sign * in[0][i] || (row[other] == in[0][i] && other < at[0]);
         }
         if (place < node->ne[0]) {

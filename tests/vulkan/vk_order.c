@@ -97,7 +97,8 @@ static void a_workgroup_past_the_limits_is_refused(void **state) {
     struct test *test = *state;
     static struct work work = {.count = 1};
     work.dispatches[0] = (struct lt_vk_dispatch){.shader = "map", .groups = {1}, .params = ""};
-    work.dispatches[0].constants[3] = 32; // the sides of a tile of words
+    work.dispatches[0].constants[3] = 16;
+    work.dispatches[0].constants[5] = 32; // the sides of a tile of words
     work.dispatches[0].constants[4] = device_of(test)->info.shared_memory / 128;
     assert_int_equal(lt_vk_run(test->backend, record, &work), GGML_STATUS_FAILED);
     assert_last_error("exceeds the device's limits");

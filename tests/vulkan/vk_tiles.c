@@ -133,8 +133,8 @@ static void sums_too_long_for_scratch_are_cut(void **state) {
         struct ggml_tensor *sums =
             i == 0 ? ggml_conv_2d(test->ctx, test_tensor(test, GGML_TYPE_F32, 70, 64, 16, 3),
                                   test_tensor(test, GGML_TYPE_F32, 139, 64, 16, 2), 1, 1, 1, 1, 2, 1)
-                   : ggml_mul_mat(test->ctx, test_tensor(test, GGML_TYPE_F32, 70001, 4, 1, 1),
-                                  test_tensor(test, GGML_TYPE_F32, 70001, 3, 1, 1));
+                   : ggml_mul_mat(test->ctx, test_tensor(test, GGML_TYPE_F32, 70001, 14, 1, 1),
+                                  test_tensor(test, GGML_TYPE_F32, 70001, 13, 1, 1));
         // Rounded to F16, a result cannot hold its sums between their pieces.
         struct ggml_tensor *result = i < 2 ? ggml_relu(test->ctx, ggml_scale_bias(test->ctx, sums, -2, 30))
                                            : ggml_cast(test->ctx, sums, GGML_TYPE_F16);
@@ -156,7 +156,7 @@ static void overflow_scratch(struct lt_vk_recorder *recorder, void *argument) {
     struct overflow *overflow = argument;
     if (overflow->calls++ == 0) {
         char *scratch = lt_vk_scratch(recorder, recorder->device->scratch_size + 1);
-        lt_vk_dispatch(recorder, &(struct lt_vk_dispatch){.shader = "clear_peaks",
+        lt_vk_dispatch(recorder, &(struct lt_vk_dispatch){.shader = "count_equal",
                                                           .kernel = &kernel,
                                                           .groups = {1},
                                                           .params = &scratch,

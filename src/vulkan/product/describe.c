@@ -91,13 +91,8 @@ static void describe_conv(const struct lt_step *step, struct lt_vk_product *prod
 static void describe_ending(const struct lt_step *step, struct lt_vk_product *product) {
     struct lt_step *ending = &product->ending;
     *ending = (struct lt_step){.dst = step->dst, .window = product->image.window, .program = step->program};
-    struct lt_view *views[1 + LT_MAX_STAGES] = {&ending->dst};
-    int count = 1;
-    for (int i = 0; i < ending->program.n_stages; i++) {
-        if (ending->program.stages[i].operand.data) {
-            views[count++] = &ending->program.stages[i].operand;
-        }
-    }
+    struct lt_view *views[1 + LT_MAX_STAGES];
+    const int count = lt_result_views(ending, views);
     bool flat = true; // whether x and y can be one axis
     for (int i = 0; i < count; i++) {
         *views[i] = step->kind == LT_STEP_MATMUL ? lt_view_permute(*views[i], 1, 2, 0, 3) : *views[i];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "vulkan/product/divisor.h"
+#include "vulkan/steps.h"
 
 // Rows with more steps than this are too few, or too long, for a workgroup to find each one's peak.
 #define LONG_ROW 512
@@ -46,24 +47,6 @@ struct pack_params {
     int32_t rows, steps, steps_per_group, row_groups;
 };
 
-// It reads nothing, so it moves ahead of the steps before it and costs no barrier.
-static struct lt_range clear_peaks(struct lt_vk_recorder *recorder, char **peaks, int64_t count) {
-    static struct lt_kernel kernel = {.name = "vulkan.pack.clear"};
-    *peaks = lt_vk_scratch(recorder, (size_t)count * sizeof(float));
-    const struct {
-        char *words;
-        int64_t count;
-    } params = {*peaks, count};
-    const struct lt_vk_dispatch dispatch = {.shader = "clear_peaks",
-                                            .kernel = &kernel,
-                                            .groups = {lt_div_up(count, LT_VK_GROUP)},
-                                            .params = &params,
-                                            .params_size = sizeof params,
-                                            .writes = {lt_vk_range(*peaks, (size_t)count * sizeof(float))}};
-    lt_vk_dispatch(recorder, &dispatch);
-    return dispatch.writes[0];
-}
-
 // A workgroup has 4 invocations for each of `pairs` of rows and `lanes` of steps.
 struct pack_group {
     uint32_t pairs, lanes;
@@ -106,7 +89,12 @@ static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_op
         .params_size = sizeof params,
         .writes = {written}};
     if (scaling == GUESSED) {
-        dispatch.writes[1] = clear_peaks(recorder, &params.peaks, operand->view.ne[3]);
+        // Clearing reads nothing, so it moves ahead of the steps before it and costs no barrier.
+        const struct lt_view peaks =
+            lt_vk_scratch_view(recorder, GGML_TYPE_I32, (int64_t[]){operand->view.ne[3], 1, 1, 1});
+        lt_vk_clear(recorder, peaks);
+        params.peaks = peaks.data;
+        dispatch.writes[1] = lt_view_range(&peaks);
         lt_vk_dispatch_step(recorder, &step, &dispatch);
         step.ints[0] = (int32_t)lt_div_up(dispatch.groups[0] * dispatch.groups[1], 6L * info->cores);
         dispatch.groups[0] = lt_div_up(params.row_groups, step.ints[0]);

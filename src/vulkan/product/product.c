@@ -120,8 +120,12 @@ static void run_unpacked(struct lt_vk_recorder *recorder, const struct lt_step *
     const int64_t results = lt_view_count(&step->dst);
     // A load for each multiplication makes it far slower than its flops.
     const double flops = 64.0 * (double)results * (double)(conv ? ne[0] * ne[1] * ne[2] : ne[0]);
-    const struct lt_vk_dispatch dispatch = {
-        .shader = "long_sum", .kernel = &kernels[conv], .constants = {0, conv}, .groups = {results}, .flops = flops};
+    const struct lt_vk_dispatch dispatch = {.shader = "long_sum",
+                                            .kernel = &kernels[conv],
+                                            .constants = {0, conv},
+                                            .groups = {results},
+                                            .grid = LT_VK_SHAPE(step->dst.ne),
+                                            .flops = flops};
     lt_vk_dispatch_step(recorder, step, &dispatch);
 }
 
@@ -180,11 +184,14 @@ static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step 
 }
 
 void lt_vk_matmul(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    if (!lt_vk_quant_thin_product(recorder, step) && !lt_vk_thin_product(recorder, step)) {
+    if (!lt_vk_quant_thin_product(recorder, step) && !lt_vk_small_product(recorder, step) &&
+        !lt_vk_thin_product(recorder, step)) {
         run_in_pieces(recorder, step, false);
     }
 }
 
 void lt_vk_conv(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    run_in_pieces(recorder, step, false);
+    if (!lt_vk_small_conv(recorder, step)) {
+        run_in_pieces(recorder, step, false);
+    }
 }

@@ -112,5 +112,7 @@ struct lt_vk_tiling lt_vk_choose_tiling(const struct lt_vk_machine *machine, con
 void lt_vk_tiled_product(struct lt_vk_recorder *recorder, const struct lt_step *step,
                          const struct lt_vk_product *product, const struct lt_vk_tiling *tiling,
                          struct lt_kernel *kernel);
+// Runs a MATMUL whose many columns have few rows and terms. False for any other.
+bool lt_vk_small_product(struct lt_vk_recorder *recorder, const struct lt_step *step);
 // Runs a MATMUL that has few columns or rows. False for any other.
 bool lt_vk_thin_product(struct lt_vk_recorder *recorder, const struct lt_step *step);

@@ -1,33 +1,36 @@
 #version 460
-// A COLUMN_SUM step. A workgroup takes BAND neighbouring results, and its invocations share the rows of each.
+// A COLUMN_SUM step. A workgroup takes runs of neighbouring results, and SHARES invocations share the rows of each.
 #include "step.glsl"
 
-layout(constant_id = 1) const uint BAND = 32;
-const uint SHARES = GROUP_SIZE / BAND;
+layout(constant_id = 1) const uint RUN = 32;
+layout(constant_id = 2) const uint SHARES = 1;
+const uint RUNS = GROUP_SIZE / (RUN * SHARES);
 
 shared float parts[GROUP_SIZE];
 
 void main() {
-    ivec4 at = SHARES == 1 ? global_position(step.dst.ne) : unravel(GROUP_ID.x * BAND + LOCAL_ID % BAND, step.dst.ne);
+    uint share = LOCAL_ID / RUN % SHARES, run = LOCAL_ID / (RUN * SHARES);
+    ivec4 at = position_of((uint64_t(GROUP_ID.x) * RUNS + run) * RUN + LOCAL_ID % RUN);
+    bool has_result = at.w == 0 && run < RUNS;
     int first = at.y * step.ints[1];
-    int end = at.w == 0 ? min(first + step.ints[1], step.src[0].ne.y) : 0;
+    int end = has_result ? min(first + step.ints[1], step.src[0].ne.y) : 0;
     vec4 sums = vec4(0);
-    for (int r = first + int(LOCAL_ID / BAND); r < end; r += 4 * int(SHARES)) {
-        [[unroll]] for (int i = 0; i < 4; i++) {
+    for (int r = first + int(share); r < end; r += 8 * int(SHARES)) {
+        [[unroll]] for (int i = 0; i < 8; i++) {
             int row = r + i * int(SHARES);
             float value = load_at(SRC(0), ivec4(at.x, min(row, end - 1), at.z, 0));
-            sums[i] += row < end ? value : 0;
+            sums[i % 4] += row < end ? value : 0;
         }
     }
     float sum = (sums.x + sums.y) + (sums.z + sums.w);
     if (SHARES > 1) {
         parts[LOCAL_ID] = sum;
         barrier();
-        for (uint i = 1; LOCAL_ID < BAND && i < SHARES; i++) {
-            sum += parts[LOCAL_ID + i * BAND];
+        for (uint i = 1; share == 0 && has_result && i < SHARES; i++) {
+            sum += parts[LOCAL_ID + i * RUN];
         }
     }
-    if (LOCAL_ID < BAND && at.w == 0) {
+    if (share == 0 && has_result) {
         store_at(DST, at, sum * step.floats[0]);
     }
 }

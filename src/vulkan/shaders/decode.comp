@@ -4,7 +4,7 @@
 #include "step.glsl"
 
 void main() {
-    ivec4 at = global_position(step.dst.ne / ivec4(8, 1, 1, 1)) * ivec4(8, 1, 1, 1);
+    ivec4 at = global_position() * ivec4(8, 1, 1, 1);
     if (at.w >= step.dst.ne.w) {
         return;
     }

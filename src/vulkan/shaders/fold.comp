@@ -12,7 +12,7 @@ layout(constant_id = 5) const bool DILATED = false;
 const int SKIP_X = DILATED ? 1 : STRIDE_X, SKIP_Y = DILATED ? 1 : STRIDE_Y;
 
 void main() {
-    ivec4 at = global_position(step.dst.ne);
+    ivec4 at = global_position();
     if (at.w >= step.dst.ne.w) {
         return;
     }

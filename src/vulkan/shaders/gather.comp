@@ -3,7 +3,7 @@
 #include "step.glsl"
 
 void main() {
-    ivec4 at = global_position(ivec4((step.dst.ne.x + 3) / 4, step.dst.ne.yzw));
+    ivec4 at = global_position();
     if (at.w >= step.dst.ne.w) {
         return;
     }

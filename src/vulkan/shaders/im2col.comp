@@ -1,9 +1,6 @@
 #version 460
 // An IM2COL step. An invocation takes one tap of a few neighbouring windows.
-#include "common.glsl"
-#include "grid.glsl"
-
-#define OWN_PARAMS Grid grid, taps;
+#define OWN_PARAMS Grid taps;
 #include "step.glsl"
 
 layout(constant_id = 1) const int WINDOWS = 1;

@@ -1,8 +1,10 @@
 #version 460
-// An INDEXED step, a position to an invocation.
+// An INDEXED step, a position or a few to an invocation.
 #include "program.glsl"
 
 layout(constant_id = 1) const int FUNCTION = 0;
+// Positions along axis 1. Their writes, at most two each, wait until all have read, so that the reads overlap.
+layout(constant_id = 2) const int STACKED = 1;
 
 // A wide number is the sum of two floats. Products are taken between halves of 12 bits, since fma need not be fused.
 #define lt_wide vec2
@@ -39,11 +41,23 @@ float lt_wide_fraction(vec2 a) {
     return fraction;
 }
 
+ivec4 places[2 * STACKED];
+int words[2 * STACKED], n_words = 0;
+
+void write(ivec4 at, int word) {
+    if (STACKED == 1) {
+        Ints(address_of(step.dst, at)).at[0] = word;
+    } else {
+        places[n_words] = at;
+        words[n_words++] = word;
+    }
+}
+
 #define LT_INDEXED
 #define LT_STEP int
 #define LT_AS(type, value) type(value)
 #define lt_read(job, s, x, y, z, w) Ints(address_of(step.src[s], ivec4(x, y, z, w))).at[0]
-#define lt_write(job, x, y, z, w, bits) Ints(address_of(step.dst, ivec4(x, y, z, w))).at[0] = (bits)
+#define lt_write(job, x, y, z, w, bits) write(ivec4(x, y, z, w), bits)
 #define lt_length(job, s, axis) step.src[s].ne[axis]
 #define lt_int_of(job, i) step.ints[i]
 #define lt_float_of(job, i) step.floats[i]
@@ -54,13 +68,18 @@ float lt_wide_fraction(vec2 a) {
 #include "math/indexed.h"
 
 void main() {
-    int code = 0;
-#define TRY_FUNCTION(NAME, name, along_x, along_z)                               \
-    if (FUNCTION == code++) {                                                    \
-        ivec4 at = global_position(step.dst.ne / ivec4(along_x, 1, along_z, 1)); \
-        if (at.w < step.dst.ne.w) {                                              \
-            lt_##name(0, at.x, at.y, at.z, at.w);                                \
-        }                                                                        \
+    ivec4 at = global_position() * ivec4(1, STACKED, 1, 1);
+    if (at.w >= step.dst.ne.w) {
+        return;
     }
-    LT_INDEXED_FUNCTIONS(TRY_FUNCTION)
+    [[unroll]] for (int i = 0; i < STACKED; i++) {
+        int code = 0, y = min(at.y + i, step.dst.ne.y - 1);
+#define TRY_FUNCTION(NAME, name, along_x, along_z) if (FUNCTION == code++) { lt_##name(0, at.x, y, at.z, at.w); }
+        LT_INDEXED_FUNCTIONS(TRY_FUNCTION)
+    }
+    [[unroll]] for (int i = 0; i < 2 * STACKED; i++) {
+        if (i < n_words) {
+            Ints(address_of(step.dst, places[i])).at[0] = words[i];
+        }
+    }
 }

@@ -1,37 +1,61 @@
 #version 460
-// A MAP step. An invocation takes four elements at a time: neighbours where all views have whole quads, and otherwise
+// A MAP or JOIN step. An invocation takes four elements at a time: neighbours where all views have whole quads, and otherwise
 // elements a workgroup apart, so that neighbouring invocations still reach neighbouring addresses.
 #include "common.glsl"
-#include "grid.glsl"
 
 ivec4 places[4];
 #define PLACE(at, i) places[i]
-#define OWN_PARAMS Grid grid;
 #include "program.glsl"
 
 layout(constant_id = 1) const uint RANK = 4;
 // Copies the elements' bits.
 layout(constant_id = 2) const bool RAW = false;
-// For a source that runs along axis 1: a workgroup turns a tile of this width in shared memory. Otherwise 0.
-layout(constant_id = 3) const uint TILE_WIDTH = 0;
-layout(constant_id = 4) const uint TILE_HEIGHT = 0;
-const uint EACH = 16; // of a tile's elements to an invocation
+// The quads or elements that an invocation takes; of a tile, always elements.
+layout(constant_id = 3) const uint EACH = 1;
+// Not 0 for a source whose axes 0 and 1 are dst's 1 and 0. A workgroup then turns a tile: whole quads in blocks of
+// 4 x 4 in registers, and others in shared memory.
+layout(constant_id = 4) const uint TILE_WIDTH = 0;
+layout(constant_id = 5) const uint TILE_HEIGHT = 0;
+const uint NO_JOIN = 0, WRAPPED = 2, MIRRORED = 3; // an lt_join_rule plus 1
+layout(constant_id = 6) const uint JOIN = NO_JOIN;
 
-shared uint tile[TILE_WIDTH * TILE_HEIGHT * 33 / 32 + 1];
+shared uint tile[WHOLE_QUADS ? 1 : TILE_WIDTH * TILE_HEIGHT * 33 / 32 + 1];
 #define TILE_AT(index) tile[(index) + (index) / clamp(TILE_WIDTH, 32, 64)]
 
-// Callers move a position outside the source to its edge, so that no load waits for a branch.
+// Where dst has a zero, `present` is false and the address is that of some element, so that no load waits for a branch.
+uint64_t source_address(ivec4 at, out bool present) {
+    present = true;
+    if (JOIN == NO_JOIN) {
+        return address_of(step.src[0], at);
+    }
+    ivec4 ne = step.src[0].ne, first = at - ivec4(step.ints[0], step.ints[1], step.ints[2], step.ints[3]);
+    if (JOIN == MIRRORED) {
+        return address_of(step.src[0], ne - 1 - abs(ne - 1 - abs(first)));
+    }
+    if (JOIN == WRAPPED) {
+        first += mix(ivec4(0), ne, lessThan(first, ivec4(0)));
+        return address_of(step.src[0], mix(first - ne, first, lessThan(first, ne)));
+    }
+    bool inside = all(lessThan(uvec4(first), uvec4(ne)));
+    if (SRC1_TYPE == TYPE_ABSENT) {
+        present = inside;
+        return inside ? address_of(step.src[0], first) : step.src[0].data;
+    }
+    return inside ? address_of(step.src[0], at) : address_of(step.src[1], at - step.dst.ne + step.src[1].ne);
+}
+
+// Callers move a position outside dst to its edge, for the same reason.
 uint read(ivec4 at) {
     if (SRC0_TYPE == TYPE_ABSENT) {
         return 0;
     }
-    uint64_t address = address_of(step.src[0], at);
-    if (!RAW) {
-        return floatBitsToUint(load(SRC0_TYPE, address));
-    }
-    return DST_TYPE == TYPE_F32   ? Words(address).at[0]
-           : DST_TYPE == TYPE_F16 ? uint(Shorts(address).at[0])
-                                  : uint(Bytes(address).at[0]);
+    bool present;
+    uint64_t address = source_address(at, present);
+    uint bits = !RAW                   ? floatBitsToUint(load(SRC0_TYPE, address))
+                : DST_TYPE == TYPE_F32 ? Words(address).at[0]
+                : DST_TYPE == TYPE_F16 ? uint(Shorts(address).at[0])
+                                       : uint(Bytes(address).at[0]);
+    return present ? bits : 0;
 }
 
 // To `places`.
@@ -54,17 +78,71 @@ void write(uvec4 bits) {
     }
 }
 
-void map_quad() {
-    if (GLOBAL_ID >= step.grid.count) {
+// Of RAW halves, one in the low bits of each word.
+uvec4 read_quad(ivec4 at) {
+    if (SRC0_TYPE == TYPE_ABSENT) {
+        return uvec4(0);
+    }
+    bool present;
+    uint64_t address = source_address(at, present);
+    uvec4 bits = !RAW                   ? floatBitsToUint(load_quad(SRC0_TYPE, address))
+                 : DST_TYPE == TYPE_F32 ? Words4(address).at[0]
+                                        : Words2(address).at[0].xxyy >> uvec4(0, 16, 0, 16) & 0xffffu;
+    return present ? bits : uvec4(0);
+}
+
+uvec4 mapped_quad(ivec4 at, uvec4 bits) {
+    return RAW ? bits : floatBitsToUint(run_program(uintBitsToFloat(bits), at, true));
+}
+
+void write_quad(ivec4 at, uvec4 bits) {
+    uint64_t address = address_of(step.dst, at);
+    if (!RAW) {
+        store_quad(DST_TYPE, address, uintBitsToFloat(bits));
+    } else if (DST_TYPE == TYPE_F32) {
+        Words4(address).at[0] = bits;
+    } else {
+        Words2(address).at[0] = bits.xz | bits.yw << 16;
+    }
+}
+
+void map_quads() {
+    ivec4 at[EACH];
+    uvec4 bits[EACH];
+    uint first = EACH * GROUP_ID.x * GROUP_SIZE + LOCAL_ID;
+    [[unroll]] for (int i = 0; i < EACH; i++) {
+        at[i] = grid_position(min(first + i * GROUP_SIZE, step.grid.count - 1), step.grid, RANK) * ivec4(4, 1, 1, 1);
+        bits[i] = read_quad(at[i]);
+    }
+    [[unroll]] for (int i = 0; i < EACH; i++) {
+        bits[i] = mapped_quad(at[i], bits[i]);
+    }
+    [[unroll]] for (int i = 0; i < EACH; i++) {
+        if (first + i * GROUP_SIZE < step.grid.count) {
+            write_quad(at[i], bits[i]);
+        }
+    }
+}
+
+ivec4 tile_corner() {
+    return grid_position(GROUP_ID.x, step.grid, 4) * ivec4(TILE_WIDTH, TILE_HEIGHT, 1, 1);
+}
+
+void map_block() {
+    const uint across = max(TILE_WIDTH / 4, 1);
+    ivec4 at = tile_corner() + 4 * ivec4(LOCAL_ID % across, LOCAL_ID / across, 0, 0);
+    if (any(greaterThanEqual(at.xy, step.dst.ne.xy))) {
         return;
     }
-    ivec4 at = grid_position(GLOBAL_ID, step.grid, RANK) * ivec4(4, 1, 1, 1);
-    if (!RAW) {
-        finish4_at(at, SRC0_TYPE == TYPE_ABSENT ? vec4(0) : load_quad(SRC0_TYPE, address_of(step.src[0], at)));
-    } else if (DST_TYPE == TYPE_F32) {
-        Words4(address_of(step.dst, at)).at[0] = Words4(address_of(step.src[0], at)).at[0];
-    } else {
-        Words2(address_of(step.dst, at)).at[0] = Words2(address_of(step.src[0], at)).at[0];
+    uvec4 columns[4], rows[4];
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        columns[i] = read_quad(at.yxzw + ivec4(0, i, 0, 0));
+    }
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        rows[i] = mapped_quad(at + ivec4(0, i, 0, 0), uvec4(columns[0][i], columns[1][i], columns[2][i], columns[3][i]));
+    }
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        write_quad(at + ivec4(0, i, 0, 0), rows[i]);
     }
 }
 
@@ -81,11 +159,11 @@ void map_elements() {
 
 void map_tile() {
     const uint width = max(TILE_WIDTH, 1), height = max(TILE_HEIGHT, 1);
-    ivec4 corner = grid_position(GROUP_ID.x, step.grid, 4) * ivec4(width, height, 1, 1);
+    ivec4 corner = tile_corner();
     uint values[EACH];
     [[unroll]] for (uint i = 0; i < EACH; i++) {
         uint index = i * GROUP_SIZE + LOCAL_ID;
-        values[i] = read(ivec4(min(corner.xy + ivec2(index / height, index % height), step.dst.ne.xy - 1), corner.zw));
+        values[i] = read(ivec4(min(corner.xy + ivec2(index / height, index % height), step.dst.ne.xy - 1).yx, corner.zw));
     }
     [[unroll]] for (uint i = 0; i < EACH; i++) {
         uint index = i * GROUP_SIZE + LOCAL_ID;
@@ -106,7 +184,11 @@ void map_tile() {
 
 void main() {
     if (WHOLE_QUADS) {
-        map_quad();
+        if (TILE_WIDTH == 0) {
+            map_quads();
+        } else {
+            map_block();
+        }
     } else if (TILE_WIDTH == 0) {
         map_elements();
     } else {

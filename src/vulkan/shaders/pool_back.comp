@@ -26,7 +26,7 @@ float received(Share share, ivec2 place) {
 }
 
 void main() {
-    ivec4 at = global_position(TILES ? step.src[0].ne : step.dst.ne);
+    ivec4 at = global_position();
     if (at.w >= step.dst.ne.w) {
         return;
     }

@@ -35,10 +35,14 @@ layout(constant_id = 32) const uint STAGE2 = 0;
 layout(constant_id = 33) const uint STAGE3 = 0;
 layout(constant_id = 34) const uint STAGE4 = 0;
 layout(constant_id = 35) const uint STAGE5 = 0;
+layout(constant_id = 36) const uint STAGE6 = 0;
+layout(constant_id = 37) const uint STAGE7 = 0;
 
-const uint FORMULA0 = STAGE0 >> 16, FORMULA1 = STAGE1 >> 16, FORMULA2 = STAGE2 >> 16;
-const uint FORMULA3 = STAGE3 >> 16, FORMULA4 = STAGE4 >> 16, FORMULA5 = STAGE5 >> 16;
-#define IN_PROGRAM(f) (FORMULA0 == f || FORMULA1 == f || FORMULA2 == f || FORMULA3 == f || FORMULA4 == f || FORMULA5 == f)
+const uint FORMULA0 = STAGE0 >> 16, FORMULA1 = STAGE1 >> 16, FORMULA2 = STAGE2 >> 16, FORMULA3 = STAGE3 >> 16;
+const uint FORMULA4 = STAGE4 >> 16, FORMULA5 = STAGE5 >> 16, FORMULA6 = STAGE6 >> 16, FORMULA7 = STAGE7 >> 16;
+#define IN_PROGRAM(f)                                                     \
+    (FORMULA0 == f || FORMULA1 == f || FORMULA2 == f || FORMULA3 == f || \
+     FORMULA4 == f || FORMULA5 == f || FORMULA6 == f || FORMULA7 == f)
 
 // `formula` counts from 1.
 vec4 apply_formula(uint formula, vec4 x, vec4 y, vec4 p, vec4 q) {
@@ -54,23 +58,29 @@ vec4 run_stage(int i, uint stage, vec4 values, vec4 operand) {
                          vec4(step.pq[i].y));
 }
 
-#define RUN_STAGE(i)                                                \
-    if (STAGE##i != 0) {                                            \
-        const uint type = STAGE##i & 255u;                          \
-        vec4 operand = vec4(0);                                     \
-        if (type != TYPE_ABSENT) {                                  \
-            if ((STAGE##i & 512u) != 0 && (WHOLE_QUADS || !HAS_OWN_PLACES)) { \
-                operand = vec4(load_at(type, step.operands[i], at)); \
-            } else {                                                \
-                operand = quad ? load4_at(type, step.operands[i], at) : vec4(load_at(type, step.operands[i], at)); \
-            }                                                       \
-        }                                                           \
-        values = run_stage(i, STAGE##i, values, operand);           \
+// All operands are loaded before any is used, and without a branch, so that their waits overlap.
+#define LOAD_OPERAND(i)                                                                 \
+    const uint type##i = STAGE##i & 255u;                                               \
+    vec4 operand##i = vec4(0);                                                          \
+    if (STAGE##i != 0 && type##i != TYPE_ABSENT) {                                      \
+        if ((STAGE##i & 512u) != 0 && (WHOLE_QUADS || !HAS_OWN_PLACES)) {               \
+            operand##i = vec4(load_at(type##i, step.operands[i], at));                  \
+        } else if (!quad) {                                                             \
+            operand##i = vec4(load_at(type##i, step.operands[i], at));                  \
+        } else if (WHOLE_QUADS) {                                                       \
+            operand##i = load_quad(type##i, address_of(step.operands[i], at));          \
+        } else {                                                                        \
+            operand##i = load4_at(type##i, step.operands[i], at);                       \
+        }                                                                               \
     }
+#define RUN_STAGE(i) if (STAGE##i != 0) { values = run_stage(i, STAGE##i, values, operand##i); }
+#define FOR_STAGES(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
 
 // The program on the four results from `at` along axis 0 when `quad`, or else on the one result in each of `values`.
+// `at` lies inside dst.
 vec4 run_program(vec4 values, ivec4 at, bool quad) {
-    RUN_STAGE(0) RUN_STAGE(1) RUN_STAGE(2) RUN_STAGE(3) RUN_STAGE(4) RUN_STAGE(5)
+    FOR_STAGES(LOAD_OPERAND)
+    FOR_STAGES(RUN_STAGE)
     return values;
 }
 

@@ -1,6 +1,6 @@
 #version 460
 // A QUANTIZE step, a block to an invocation. It follows src/quant/encode.c: a block of one group is rounded plainly,
-// and the groups of any other are searched for their grids. Here Q2_K too is fitted by plain least squares.
+// and the groups of any other are searched for their grids.
 #include "quant.glsl"
 #include "step.glsl"
 
@@ -8,6 +8,7 @@
 #define HAS_OFFSET (L.offset_at != LT_NO_OFFSET)
 #define LOWEST float(-min(L.zero, 127))
 #define HIGHEST float((1 << L.low_bits + L.high_bits) - 1 - L.zero)
+#define FAVOURS_LARGE (L.low_bits + L.high_bits == 2)
 
 const float SLACK[16] = {0, -0.12, 0.12, -0.25, 0.25, -0.37, 0.37, -0.5, 0.5, -0.62, 0.7, -0.75, 0.9, -0.87, -1, -1.2};
 const float END_SLACK[4] = {0, 0.25, -0.25, 0.5}, NUDGES[4] = {0.5, -0.5, 1.5, -1.5};
@@ -15,6 +16,7 @@ const float END_SLACK[4] = {0, 0.25, -0.25, 0.5}, NUDGES[4] = {0.5, -0.5, 1.5, -
 uint halves[105];
 float values[32]; // of one group
 bool finite = true;
+float inverse_peak = 0; // of the block, where large values count for more
 
 void put_byte(int at, int value) {
     halves[at / 2] |= uint(value & 255) << at % 2 * 8;
@@ -84,13 +86,15 @@ vec2 proposed_grid(vec2 extent, int candidate) {
 
 // Returns the grid and its error, on request after a move to the least-squares line through the levels.
 vec3 assess(vec2 grid, bool refit) {
-    float count = float(L.group), error = 0;
+    float count = 0, error = 0;
     vec2 levels = vec2(0), residuals = vec2(0); // plain, and times the level
     for (int i = 0; i < L.group; i++) {
         float level = level_of(values[i], grid), residual = values[i] - grid.y - level * grid.x;
-        levels += vec2(1, level) * level;
-        residuals += vec2(1, level) * residual;
-        error += residual * residual;
+        float weight = FAVOURS_LARGE ? 0.3 + abs(values[i]) * inverse_peak : 1;
+        count += weight;
+        levels += vec2(1, level) * level * weight;
+        residuals += vec2(1, level) * residual * weight;
+        error += residual * residual * weight;
     }
     float spread = count * levels.y - levels.x * levels.x;
     float slope = ratio(count * residuals.y - levels.x * residuals.x, spread);
@@ -105,6 +109,12 @@ void quantize_groups(ivec4 block) {
     const vec2 range = coding == LT_GROUPS_NIBBLES ? vec2(0, 15) : coding == LT_GROUPS_PLANES ? vec2(-32, 31)
                        : coding == LT_GROUPS_PAIRS ? vec2(0, 63) : vec2(-128, 127);
     vec2 ideal[16], extreme = vec2(0);
+    float peak = 1e-30;
+    for (int g = 0; FAVOURS_LARGE && g < L.elements / L.group; g++) {
+        vec2 extent = load_group(block, g);
+        peak = max(peak, max(-extent.x, extent.y));
+    }
+    inverse_peak = 1 / peak;
     for (int g = 0; g < L.elements / L.group; g++) {
         vec2 extent = min(load_group(block, g), vec2(HAS_OFFSET ? 0 : INFINITY, INFINITY));
         vec3 best = vec3(0, 0, INFINITY);
@@ -133,7 +143,7 @@ void quantize_groups(ivec4 block) {
 }
 
 void main() {
-    ivec4 block = global_position(step.dst.ne / ivec4(L.elements, 1, 1, 1));
+    ivec4 block = global_position();
     if (block.w >= step.dst.ne.w) {
         return;
     }

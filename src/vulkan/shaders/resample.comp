@@ -21,7 +21,7 @@ vec4 weighted_sum(ivec4 at) {
 }
 
 void main() {
-    ivec4 at = global_position(ivec4((step.dst.ne.x + 3) / 4, step.dst.ne.yzw)) * ivec4(4, 1, 1, 1);
+    ivec4 at = global_position() * ivec4(4, 1, 1, 1);
     if (at.w >= step.dst.ne.w) {
         return;
     }

@@ -4,6 +4,7 @@
 #define STEP_GLSL
 
 #include "common.glsl"
+#include "grid.glsl"
 
 struct View {
     uint64_t data;
@@ -17,11 +18,12 @@ struct View {
 #endif
 
 PARAMS {
-    View dst, src[5], operands[6];
-    vec2 pq[6];
+    View dst, src[5], operands[8];
+    vec2 pq[8];
     ivec2 size, stride, pad, dilation;
     int ints[8];
     float floats[8];
+    Grid grid;
     OWN_PARAMS
 } step;
 
@@ -32,9 +34,9 @@ layout(constant_id = 27) const uint SRC2_TYPE = 0;
 layout(constant_id = 28) const uint SRC3_TYPE = 0;
 layout(constant_id = 29) const uint SRC4_TYPE = 0;
 // Whether an offset or a count of elements needs more than 31 bits.
-layout(constant_id = 36) const bool WIDE = false;
+layout(constant_id = 38) const bool WIDE = false;
 // Whether every view has quads and no partial one, but for operands that are constant along axis 0.
-layout(constant_id = 37) const bool WHOLE_QUADS = false;
+layout(constant_id = 39) const bool WHOLE_QUADS = false;
 
 // The first two arguments of the functions below: load_at(SRC(0), at).
 #define DST DST_TYPE, step.dst
@@ -100,21 +102,20 @@ void store4_at(uint type, View view, ivec4 at, vec4 values) {
     }
 }
 
-// The position of an index in a shape. The last axis is not wrapped, so an index past the end gives w >= ne.w.
-ivec4 unravel(uint index, ivec4 ne) {
-    uvec4 n = uvec4(ne);
-    uint row = index / n.x, plane = row / n.y, item = plane / n.z;
-    return ivec4(index - row * n.x, row - plane * n.y, plane - item * n.z, item);
+// The position of an index in the dispatch's grid. The last axis is not wrapped, so an index past the end gives a w
+// past it too.
+ivec4 position_of(uint64_t index) {
+    if (!WIDE) {
+        return grid_position(uint(index), step.grid, 4);
+    }
+    uvec3 ne = uvec3(step.grid.lengths[0].value, step.grid.lengths[1].value, step.grid.lengths[2].value);
+    uint64_t row = index / ne.x, plane = row / ne.y, item = plane / ne.z;
+    return ivec4(index - row * ne.x, row - plane * ne.y, plane - item * ne.z, item);
 }
 
-// This invocation's position when a grid of one axis has an invocation for each element of `ne`.
-ivec4 global_position(ivec4 ne) {
-    if (!WIDE) {
-        return unravel(GLOBAL_ID, ne);
-    }
-    uint64_t index = uint64_t(GROUP_ID.x) * GROUP_SIZE + LOCAL_ID;
-    uint64_t row = index / uint(ne.x), plane = row / uint(ne.y), item = plane / uint(ne.z);
-    return ivec4(index - row * uint(ne.x), row - plane * uint(ne.y), plane - item * uint(ne.z), item);
+// Where each position has an invocation.
+ivec4 global_position() {
+    return position_of(uint64_t(GROUP_ID.x) * GROUP_SIZE + LOCAL_ID);
 }
 
 #endif

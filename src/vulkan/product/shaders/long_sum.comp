@@ -23,11 +23,12 @@ float quad_sum(ivec3 weight, ivec4 at) {
 }
 
 void main() {
-    ivec4 at = unravel(GROUP_ID.x, step.dst.ne);
-    ivec4 quads = ivec4((step.src[0].ne.x + 3) / 4, CONV ? step.src[0].ne.yz : ivec2(1), 1);
+    ivec4 at = position_of(GROUP_ID.x);
+    ivec3 quads = ivec3((step.src[0].ne.x + 3) / 4, CONV ? step.src[0].ne.yz : ivec2(1));
     precise float sum = 0, lost = 0; // compensated, since an invocation may have millions of terms
     for (uint index = LOCAL_ID; index < quads.x * quads.y * quads.z; index += GROUP_SIZE) {
-        precise float term = quad_sum(unravel(index, quads).xyz * ivec3(4, 1, 1), at) - lost, next = sum + term;
+        uint line = index / quads.x;
+        precise float term = quad_sum(ivec3(4 * (index - line * quads.x), line % quads.y, line / quads.y), at) - lost, next = sum + term;
         lost = isinf(next) ? 0.0 : (next - sum) - term;
         sum = next;
     }

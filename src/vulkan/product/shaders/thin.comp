@@ -11,6 +11,8 @@ layout(constant_id = 4) const int QUADS = 1;
 layout(constant_id = 5) const bool WHOLE = false;
 // Reads in flight for each row.
 layout(constant_id = 6) const int DEPTH = 2;
+// Whether axis 3 of dst counts pieces of the sums, of length ints[2].
+layout(constant_id = 7) const bool PIECES = false;
 
 #define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
 
@@ -41,7 +43,7 @@ void read_weights(ivec4 at, out vec4 weights[QUADS]) {
 }
 
 void add_products(int first_k, int first_row, int depth) {
-    ivec2 batch = ivec2(GROUP_ID.yz), own_batch = batch / ivec2(step.ints[0], step.ints[1]);
+    ivec2 batch = ivec2(GROUP_ID.y, PIECES ? 0 : GROUP_ID.z), own_batch = batch / ivec2(step.ints[0], step.ints[1]);
     vec4 weights[DEPTH][ROWS][QUADS];
     UNROLLED(d, depth) UNROLLED(r, ROWS) {
         int row = min(first_row + r, step.dst.ne.x - 1);
@@ -63,7 +65,8 @@ void main() {
         sums[i / COLUMNS][i % COLUMNS] = 0;
     }
     const int SPAN = LANES * QUADS * 4;
-    int k = lane * QUADS * 4, length = step.src[0].ne.x;
+    int first = PIECES ? int(GROUP_ID.z) * step.ints[2] : 0, k = first + lane * QUADS * 4;
+    int length = PIECES ? min(first + step.ints[2], step.src[0].ne.x) : step.src[0].ne.x;
     [[dont_unroll]] for (; k + (DEPTH - 1) * SPAN < length; k += DEPTH * SPAN) {
         add_products(k, first_row, DEPTH);
     }
