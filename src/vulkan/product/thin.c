@@ -76,7 +76,7 @@ static void dispatch_thin(struct lt_vk_recorder *recorder, struct lt_step step, 
     const uint32_t quads = whole && has_eights(&step.src[0]) ? 2 : 1;
     const struct team team = choose_team(lt_vk_info(recorder), ne, piece, lt_div_up(piece, 4L * quads));
     step.ints[0] = (int32_t)(ne[2] / step.src[0].ne[2]);
-    step.ints[1] = (int32_t)(ne[3] / step.src[0].ne[3]);
+    step.ints[1] = (int32_t)(ne[3] / lt_max(1, step.src[0].ne[3]));
     step.ints[2] = (int32_t)piece;
     const struct lt_vk_dispatch dispatch = {
         .shader = "thin",
