@@ -35,39 +35,49 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
     return true;
 }
 
+struct transforming_method {
+    struct lt_kernel kernel;
+    double (*cost)(const struct lt_step *step);
+    bool (*run)(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
+};
+
+// The fastest that costs less than the limit, or NULL.
+static struct transforming_method *choose_transform(const struct lt_step *step, double limit) {
+    static struct transforming_method methods[] = {
+        {{.name = "cpu.conv.winograd.stored"}, lt_conv_winograd_cost, lt_conv_winograd},
+        {{.name = "cpu.conv.winograd.few"}, lt_conv_winograd_few_cost, lt_conv_winograd_few},
+        {{.name = "cpu.conv.winograd.back"}, lt_conv_winograd_back_cost, lt_conv_winograd_back},
+        {{.name = "cpu.conv.winograd.pairs"}, lt_conv_in_pairs_cost, lt_conv_in_pairs},
+    };
+    struct transforming_method *best = NULL;
+    for (size_t i = 0; i < LT_COUNT(methods); i++) {
+        const double cost = methods[i].cost(step);
+        best = cost < limit ? &methods[i] : best;
+        limit = fmin(limit, cost);
+    }
+    return best;
+}
+
 struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel pointwise = {.name = "cpu.conv.pointwise"};
-    static struct lt_kernel winograd[] = {{.name = "cpu.conv.winograd.stored"}, {.name = "cpu.conv.winograd.few"}};
-    static struct lt_kernel winograd_back = {.name = "cpu.conv.winograd.back"};
     static struct lt_kernel by_filters = {.name = "cpu.conv.direct.filters"};
     static struct lt_kernel by_pixels = {.name = "cpu.conv.direct.pixels"};
     struct lt_step product;
     if (as_product(step, &product)) {
         return lt_cpu_matmul(cpu, &product) ? &pointwise : NULL;
     }
-    const double filters_cost = lt_conv_by_filters_cost(step);
-    const double pixels_cost = lt_conv_by_pixels_cost(step);
-    bool few = false;
-    if (lt_conv_winograd_cost(step, &few) < fmin(filters_cost, pixels_cost)) {
-        bool finite = false;
-        if (!(few ? lt_conv_winograd_few : lt_conv_winograd)(cpu, step, &finite)) {
-            return NULL;
-        }
-        if (finite) {
-            return &winograd[few];
-        }
+    struct lt_pixel_boxes boxes;
+    const double filters_cost = lt_conv_by_filters_cost(step), pixels_cost = lt_conv_by_pixels_cost(step, &boxes);
+    struct transforming_method *method = choose_transform(step, fmin(filters_cost, pixels_cost));
+    bool finite = false;
+    if (method && !method->run(cpu, step, &finite)) {
+        return NULL;
     }
-    if (lt_conv_winograd_back_cost(step) < fmin(filters_cost, pixels_cost)) {
-        bool finite = false;
-        if (!lt_conv_winograd_back(cpu, step, &finite)) {
-            return NULL;
-        }
-        if (finite) {
-            return &winograd_back;
-        }
+    if (finite) {
+        return &method->kernel;
     }
     if (pixels_cost < filters_cost) {
-        return lt_conv_by_pixels(cpu, step) ? &by_pixels : NULL;
+        return lt_conv_by_pixels(cpu, step, &boxes) ? &by_pixels : NULL;
     }
     return lt_conv_by_filters(cpu, step) ? &by_filters : NULL;
 }

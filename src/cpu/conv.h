@@ -6,14 +6,31 @@
 // Any convolution, as a product whose lanes are the filters, or the pixels. A cost is in cycles of one thread.
 bool lt_conv_by_filters(struct lt_cpu *cpu, const struct lt_step *step);
 double lt_conv_by_filters_cost(const struct lt_step *step);
-bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step);
-double lt_conv_by_pixels_cost(const struct lt_step *step);
-// Infinite where the method does not apply. `few` says which of its two schedules to use.
-double lt_conv_winograd_cost(const struct lt_step *step, bool *few);
-// The transforms spread a NaN or an infinity over its tile, and overflow a little before the true sums would, so the
-// results are right only when they are all finite.
+
+// What the estimate finds out about each shape of box, so that the run need only choose for its threads and its cache.
+#define LT_PIXEL_BOX_SHAPES 8
+struct lt_pixel_boxes {
+    double costs[LT_PIXEL_BOX_SHAPES]; // of one box
+    int64_t counts[LT_PIXEL_BOX_SHAPES];
+};
+
+bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step, const struct lt_pixel_boxes *boxes);
+double lt_conv_by_pixels_cost(const struct lt_step *step, struct lt_pixel_boxes *boxes);
+
+// The methods below transform their operands. That spreads a NaN or an infinity, and overflows a little before the true
+// sums would, so the results are right only when they are all finite. A cost is infinite where a method does not apply.
+static inline bool lt_conv_may_transform(const struct lt_step *step) {
+    return step->precision != GGML_PREC_F32 || step->src[0].type != GGML_TYPE_F32;
+}
+
+// F(4x4, 3x3), on many tiles and on few.
 bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
+double lt_conv_winograd_cost(const struct lt_step *step);
 bool lt_conv_winograd_few(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
-// The gradient of a 3x3 kernel. The cost is infinite for any other step.
+double lt_conv_winograd_few_cost(const struct lt_step *step);
+// The gradient of a 3x3 kernel.
 bool lt_conv_winograd_back(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
 double lt_conv_winograd_back_cost(const struct lt_step *step);
+// F(2, 3) along x.
+bool lt_conv_in_pairs(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
+double lt_conv_in_pairs_cost(const struct lt_step *step);

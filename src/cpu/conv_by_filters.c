@@ -1,29 +1,20 @@
 // Convolution on the shared loop nest. Rows are pixels of the result and lanes its channels; the kernels gather their
 // scalars from a padded copy of the image through tables of offsets, so no patch is ever written out.
+#include "cpu/conv_by_filters.h"
+
 #include "cpu/conv.h"
-#include "cpu/conv_chunks.h"
-#include "cpu/product.h"
 #include "cpu/program.h"
 
 #define MAX_ROWS 400
 
-struct by_filters {
-    struct lt_product product;
-    const struct lt_step *step;
-    struct lt_step flat; // the same, with the rows of each result image joined into one
-    bool is_flat;
-    struct lt_grid results, taps;
-    struct lt_window_layout layout;
-};
-
 static int64_t count_rows(const struct lt_product *product, int64_t row_block) {
-    return lt_volume(lt_grid_box(&((const struct by_filters *)product)->results, row_block).count);
+    return lt_volume(lt_grid_box(&((const struct lt_by_filters *)product)->results, row_block).count);
 }
 
 static void pack(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
                  float *panels, int64_t panel_stride) {
     (void)row_block;
-    const struct by_filters *conv = (const struct by_filters *)product;
+    const struct lt_by_filters *conv = (const struct lt_by_filters *)product;
     const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
     const struct lt_view part = lt_conv_chunk_weights(conv->step, &conv->taps, chunk);
     for (int64_t run = 0; run < part.ne[1] * part.ne[2]; run++) {
@@ -43,25 +34,65 @@ static void list_rows(int32_t *offsets, const struct lt_box *box, const int64_t 
     }
 }
 
-static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
-                         struct lt_tiles *tiles) {
-    const struct by_filters *conv = (const struct by_filters *)product;
+void lt_by_filters_stage(const struct lt_by_filters *conv, int64_t row_block, int64_t chunk, float *staging,
+                         int64_t window_floats, struct lt_tiles *tiles) {
     const struct lt_box results = lt_grid_box(&conv->results, row_block);
     const struct lt_box taps = lt_grid_box(&conv->taps, chunk);
-    float *window = staging;
-    int32_t *row_offsets = (int32_t *)(window + conv->layout.floats);
-    int32_t *depth_offsets = row_offsets + product->blocks.rows;
+    int32_t *row_offsets = (int32_t *)(staging + window_floats);
+    int32_t *depth_offsets = row_offsets + conv->product.blocks.rows;
     if (!tiles->scalars) {
         tiles->rows = lt_volume(results.count);
         list_rows(row_offsets, &results, conv->layout.result_step);
     }
-    lt_conv_stage_chunk(conv->step, &conv->layout, &results, &taps, window, depth_offsets, tiles);
-    tiles->scalars = window;
+    lt_conv_stage_chunk(conv->step, &conv->layout, &results, &taps, staging, depth_offsets, tiles);
+    tiles->scalars = staging;
     tiles->row_offsets = row_offsets;
 }
 
+static void find_scalars(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
+                         struct lt_tiles *tiles) {
+    const struct lt_by_filters *conv = (const struct lt_by_filters *)product;
+    lt_by_filters_stage(conv, row_block, chunk, staging, conv->layout.floats, tiles);
+}
+
+static struct lt_view image_under(const struct lt_step *step, const struct lt_box *results, const struct lt_box *taps) {
+    const struct lt_window *window = &step->window;
+    struct lt_view image = lt_view_slice(step->src[1], 2, taps->first[2], taps->count[2], 1);
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t stride = window->stride[axis], dilation = window->dilation[axis];
+        const int64_t start = results->first[axis] * stride + taps->first[axis] * dilation - window->pad[axis];
+        const int64_t sample = taps->count[axis] == 1 ? stride : 1;
+        const int64_t span = (results->count[axis] - 1) * stride + (taps->count[axis] - 1) * dilation;
+        const struct lt_inside inside = lt_positions_inside(start, sample, span / sample + 1, image.ne[axis]);
+        image = lt_view_slice(image, axis, inside.count > 0 ? start + inside.first * sample : 0, inside.count, sample);
+    }
+    return lt_view_slice(image, 3, results->first[3], results->count[3], 1);
+}
+
+// The results that are about to be stored, and the next image, on the guess that the next box is this worker's too.
+static void prefetch(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
+                     struct lt_prefetch *queue) {
+    const struct lt_by_filters *conv = (const struct lt_by_filters *)product;
+    const struct lt_step *step = conv->step;
+    const bool is_last = chunk + 1 == product->chunks;
+    if (is_last && lt_worth_prefetching(&step->dst) && !lt_cpu_streams_results(step)) {
+        const struct lt_box box = lt_grid_box(&conv->results, row_block);
+        struct lt_view written = step->dst;
+        for (int axis = 0; axis < GGML_MAX_DIMS; axis++) {
+            written = lt_view_slice(written, axis, axis == 2 ? lane : box.first[axis],
+                                    axis == 2 ? lanes : box.count[axis], 1);
+        }
+        lt_prefetch_add(queue, written);
+    }
+    if (row_block + is_last < product->row_blocks && lt_worth_prefetching(&step->src[1])) {
+        const struct lt_box next = lt_grid_box(&conv->results, row_block + is_last);
+        const struct lt_box taps = lt_grid_box(&conv->taps, is_last ? 0 : chunk + 1);
+        lt_prefetch_add(queue, image_under(step, &next, &taps));
+    }
+}
+
 static float *find_results(const struct lt_product *product, int64_t row_block, int64_t *stride) {
-    const struct by_filters *conv = (const struct by_filters *)product;
+    const struct lt_by_filters *conv = (const struct lt_by_filters *)product;
     const struct lt_box box = lt_grid_box(&conv->results, row_block);
     const struct lt_view *dst = &conv->step->dst;
     const bool evenly_spaced =
@@ -74,7 +105,7 @@ static float *find_results(const struct lt_product *product, int64_t row_block, 
 
 static void finish(const struct lt_product *product, int64_t row_block, int64_t row, int64_t rows, int64_t lane,
                    int64_t lanes, struct lt_block sums) {
-    const struct by_filters *conv = (const struct by_filters *)product;
+    const struct lt_by_filters *conv = (const struct lt_by_filters *)product;
     struct lt_box box = lt_grid_box(&conv->results, row_block);
     if (conv->is_flat) {
         box = (struct lt_box){{box.first[0] + box.first[1] * conv->step->dst.ne[0], 0, 0, box.first[3]},
@@ -107,32 +138,44 @@ double lt_conv_by_filters_cost(const struct lt_step *step) {
     return per_pixel * (double)(ne[0] * ne[1] * ne[3]) + depth * vectors * 6 + 2000;
 }
 
-bool lt_conv_by_filters(struct lt_cpu *cpu, const struct lt_step *step) {
+void lt_by_filters_init(struct lt_by_filters *conv, const struct lt_cpu *cpu, const struct lt_step *step,
+                        enum lt_window_order order, int64_t max_rows, int64_t unit) {
     const struct lt_view *kernel = &step->src[0];
     const int64_t *ne = step->dst.ne;
-    struct by_filters conv = {.step = step, .flat = *step};
-    conv.is_flat = lt_reshape_results(&conv.flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
+    conv->step = step;
+    conv->flat = *step;
+    conv->is_flat = lt_reshape_results(&conv->flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
     const struct lt_product_shape shape = {1, ne[0] * ne[1] * ne[3], ne[2],
                                            kernel->ne[0] * kernel->ne[1] * kernel->ne[2]};
-    struct lt_product_blocks blocks = lt_product_blocks(cpu, &shape, MAX_ROWS);
-    conv.results = lt_grid_of(ne, (int[]){0, 1, 3}, blocks.rows + blocks.rows / 8);
-    conv.taps = lt_conv_chunks(kernel);
-    conv.layout = lt_window_layout(step, conv.results.size, conv.taps.size, LT_WINDOW_COMPACT);
-    blocks.rows = lt_volume(conv.results.size);
-    conv.product = (struct lt_product){
+    struct lt_product_blocks blocks = lt_product_blocks(cpu, &shape, max_rows);
+    conv->results = lt_grid_of(ne, (int[]){0, 1, 3}, blocks.rows + blocks.rows / 8);
+    if (conv->results.count[0] > 1) {
+        lt_grid_cut(&conv->results, 0, lt_min(ne[0], lt_round_up(conv->results.size[0], unit)));
+    }
+    conv->taps = lt_conv_chunks(kernel);
+    conv->layout = lt_window_layout(step, conv->results.size, conv->taps.size, order);
+    blocks.rows = lt_volume(conv->results.size);
+    conv->product = (struct lt_product){
         .blocks = blocks,
         .lanes = ne[2],
-        .row_blocks = lt_volume(conv.results.count),
-        .chunks = lt_volume(conv.taps.count),
-        .chunk_depth = lt_volume(conv.taps.size),
-        .staging_bytes = (size_t)(conv.layout.floats + blocks.rows + lt_volume(conv.taps.size)) * sizeof(float),
+        .row_blocks = lt_volume(conv->results.count),
+        .chunks = lt_volume(conv->taps.count),
+        .chunk_depth = lt_volume(conv->taps.size),
+        .staging_bytes = (size_t)(conv->layout.floats + blocks.rows + lt_volume(conv->taps.size)) * sizeof(float),
+        .strip_rows = LT_STRIP_ROWS,
         .same_panels = true,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply_gathered_scalars,
         .pack = pack,
         .find_scalars = find_scalars,
+        .prefetch = prefetch,
         .find_results = find_results,
         .count_rows = count_rows,
         .finish = finish,
     };
+}
+
+bool lt_conv_by_filters(struct lt_cpu *cpu, const struct lt_step *step) {
+    struct lt_by_filters conv;
+    lt_by_filters_init(&conv, cpu, step, LT_WINDOW_COMPACT, MAX_ROWS, 1);
     return lt_product_run(cpu, &conv.product);
 }

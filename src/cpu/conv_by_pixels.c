@@ -6,8 +6,12 @@
 #include "cpu/conv_chunks.h"
 #include "cpu/program.h"
 
+// In a box. With one chunk no sums are kept, so more filters can share a window.
 #define MAX_FILTERS 192
+#define MAX_SHALLOW_FILTERS 768
 #define MAX_PIXELS 4096
+// Estimates are for a second-level cache of this size, since the choice of method decides the bits of the result.
+#define CACHE_BYTES ((int64_t)1 << 20)
 
 struct by_pixels {
     struct lt_product product;
@@ -106,62 +110,72 @@ static double box_cost(const struct by_pixels *conv) {
     return chunks * (per_chunk + 500) + vectors * (double)size[2] * storing;
 }
 
-// Tries boxes of 1, 2/3, 1/2 and 2/5 of that many pixels, each with and without gaps between its rows.
-#define CANDIDATES 8
+static void start(struct by_pixels *conv, const struct lt_step *step) {
+    const int64_t *ne = step->dst.ne;
+    conv->step = step;
+    conv->flat = *step;
+    lt_reshape_results(&conv->flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
+    conv->taps = lt_conv_chunks(&step->src[0]);
+    conv->results = lt_grid_of(ne, (int[]){0, 1, 3}, 1);
+    const int64_t most = lt_volume(conv->taps.count) > 1 ? MAX_FILTERS : MAX_SHALLOW_FILTERS;
+    lt_grid_cut(&conv->results, 2, lt_min(ne[2], lt_even_block(ne[2], most, LT_TILE_ROWS)));
+}
 
-static void set_box(struct by_pixels *conv, int64_t pixels, int candidate) {
+// The shapes take 1, 2/3, 1/2 and 2/5 of the room, each with and without gaps between its rows.
+static int64_t share_for(int64_t room, int shape) {
+    return room * 2 / (2 + shape / 2);
+}
+
+static void set_box(struct by_pixels *conv, int shape) {
     const int64_t *ne = conv->step->dst.ne;
-    const int64_t limit = pixels * 2 / (2 + candidate / 2);
+    // The sums and the window take up to a quarter of the cache.
+    const int64_t sums = lt_min(conv->results.size[2], lt_volume(conv->taps.count) > 1 ? MAX_FILTERS : LT_STRIP_ROWS);
+    const int64_t floats_per_pixel = sums + conv->taps.size[2] * lt_min(conv->taps.size[0] * conv->taps.size[1], 4);
+    const int64_t limit = share_for(lt_clamp(CACHE_BYTES / 4 / (int64_t)sizeof(float) / floats_per_pixel,
+                                             2 * LT_KERNELS(lt_gemm_kernels)->panel_width, MAX_PIXELS),
+                                    shape);
     const int64_t width = ne[0] > limit ? lt_even_block(ne[0], limit, LT_KERNELS(lt_gemm_kernels)->panel_width) : ne[0];
     const int64_t height = lt_even_block(ne[1], limit / width, 1);
     lt_grid_cut(&conv->results, 0, width);
     lt_grid_cut(&conv->results, 1, height);
-    conv->layout = lt_window_layout(conv->step, conv->results.size, conv->taps.size,
-                                    candidate % 2 ? LT_WINDOW_FLAT : LT_WINDOW_ROWS);
+    conv->layout =
+        lt_window_layout(conv->step, conv->results.size, conv->taps.size, shape % 2 ? LT_WINDOW_FLAT : LT_WINDOW_ROWS);
     conv->has_gaps = height > 1 && (conv->layout.result_step[1] != ne[0] || width != ne[0] || conv->flat.dst.ne[1] > 1);
 }
 
-// Chooses the boxes, and gives the cycles that a thread would take.
-static double choose_boxes(struct by_pixels *conv, int n_threads, int64_t cache_bytes) {
-    const int64_t *ne = conv->step->dst.ne;
-    const int64_t panel = LT_KERNELS(lt_gemm_kernels)->panel_width;
-    conv->flat = *conv->step;
-    lt_reshape_results(&conv->flat, (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
-    conv->taps = lt_conv_chunks(&conv->step->src[0]);
-    conv->results = lt_grid_of(ne, (int[]){0, 1, 3}, 1);
-    lt_grid_cut(&conv->results, 2, lt_min(ne[2], lt_even_block(ne[2], MAX_FILTERS, LT_TILE_ROWS)));
+static double cost_of(const struct lt_pixel_boxes *boxes, int shape, int n_threads) {
+    return boxes->costs[shape] * (double)lt_div_up(boxes->counts[shape], n_threads);
+}
 
-    // The sums and the window take up to a quarter of the second-level cache.
-    const int64_t floats_per_pixel =
-        conv->results.size[2] + conv->taps.size[2] * lt_min(conv->taps.size[0] * conv->taps.size[1], 4);
-    const int64_t pixels = lt_clamp(cache_bytes / 4 / (int64_t)sizeof(float) / floats_per_pixel, 2 * panel, MAX_PIXELS);
-    int best = 0;
-    double best_cost = 0;
-    for (int i = 0; i < CANDIDATES; i++) {
-        set_box(conv, pixels, i);
-        const double cost = box_cost(conv) * (double)lt_div_up(lt_volume(conv->results.count), n_threads);
-        if (i == 0 || cost < best_cost) {
-            best_cost = cost;
-            best = i;
-        }
+static int best_shape(const struct lt_pixel_boxes *boxes, int n_threads, int64_t cache_bytes) {
+    int best = LT_PIXEL_BOX_SHAPES - 1;
+    for (int shape = best - 1; shape >= 0 && share_for(CACHE_BYTES, shape) <= lt_max(cache_bytes, CACHE_BYTES * 2 / 5);
+         shape--) {
+        best = cost_of(boxes, shape, n_threads) <= cost_of(boxes, best, n_threads) ? shape : best;
     }
-    set_box(conv, pixels, best);
-    return best_cost;
+    return best;
 }
 
-// For a cache of fixed size: the choice of method decides the bits of the result.
-double lt_conv_by_pixels_cost(const struct lt_step *step) {
-    return choose_boxes(&(struct by_pixels){.step = step}, 1, 1 << 20);
+double lt_conv_by_pixels_cost(const struct lt_step *step, struct lt_pixel_boxes *boxes) {
+    struct by_pixels conv;
+    start(&conv, step);
+    for (int shape = 0; shape < LT_PIXEL_BOX_SHAPES; shape++) {
+        set_box(&conv, shape);
+        boxes->costs[shape] = box_cost(&conv);
+        boxes->counts[shape] = lt_volume(conv.results.count);
+    }
+    return cost_of(boxes, best_shape(boxes, 1, CACHE_BYTES), 1);
 }
 
-bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step) {
+bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step, const struct lt_pixel_boxes *boxes) {
     const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
     const struct lt_view *kernel = &step->src[0];
     const double cycles = (double)lt_view_count(&step->dst) / (double)kernels->vector_width *
                           (double)(kernel->ne[0] * kernel->ne[1] * kernel->ne[2] + 4);
     const int n_threads = lt_cpu_threads_for(cpu, cycles < 1e15 ? (int64_t)cycles : INT64_MAX);
-    struct by_pixels conv = {.step = step};
-    choose_boxes(&conv, n_threads, lt_cpu_level2_bytes());
+    struct by_pixels conv;
+    start(&conv, step);
+    set_box(&conv, best_shape(boxes, n_threads, lt_cpu_level2_bytes()));
     const int64_t lanes = lanes_for(&conv.layout, conv.results.size);
     const int64_t depth = lt_volume(conv.taps.size);
     conv.product = (struct lt_product){
@@ -172,6 +186,7 @@ bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step) {
         .chunk_depth = depth,
         .staging_bytes =
             (size_t)(conv.layout.floats + (conv.results.size[2] + 1) * depth + kernels->vector_width) * sizeof(float),
+        .strip_rows = LT_STRIP_ROWS,
         .multiply = kernels->multiply_gathered_panels,
         .find_scalars = find_scalars,
         .find_results = find_results,

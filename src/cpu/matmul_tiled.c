@@ -152,6 +152,7 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         .chunk_depth = chunk_depth,
         .staging_bytes = tiled.stages_scalars ? (size_t)(blocks.rows * lt_odd_lines(chunk_depth)) * sizeof(float) : 0,
         .same_panels = panels->ne[2] * panels->ne[3] == 1,
+        .strip_rows = LT_STRIP_ROWS,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply,
         .pack = ggml_is_quantized(panels->type) ? pack_quantized : pack,
         .find_panels = reads_panels_in_place(panels, shape.rows, chunk_depth) ? find_panels : NULL,

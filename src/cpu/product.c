@@ -1,7 +1,5 @@
 #include "cpu/product.h"
 
-// The last chunk goes in strips of this many rows, which are finished while they are in the first-level cache.
-#define STRIP_ROWS 48
 // Panels are packed and used in parts of about this many floats, which stay in the second-level cache.
 #define PART_FLOATS 32768
 // The most lanes in a block, unless it has so few rows that it would be short of sums.
@@ -107,19 +105,27 @@ static void pack_shared(void *argument, int64_t task, int worker) {
                   job->shared_panels + (chunk * job->n_panels + panel) * job->panel_stride, job->panel_stride);
 }
 
+static void multiply(const struct lt_product *product, const struct lt_tiles *tiles) {
+    if (product->multiply_in_parts) {
+        product->multiply_in_parts(product, tiles);
+    } else {
+        product->multiply(tiles);
+    }
+}
+
 static void multiply_last_chunk(const struct lt_product *product, struct block block, const struct lt_tiles *whole) {
     int64_t stride = 0;
     float *results = product->find_results(product, block.row_block, &stride);
-    for (int64_t row = 0; row < whole->rows; row += STRIP_ROWS) {
+    for (int64_t row = 0; row < whole->rows; row += product->strip_rows) {
         struct lt_tiles strip = *whole;
-        strip.rows = lt_min(STRIP_ROWS, whole->rows - row);
+        strip.rows = lt_min(product->strip_rows, whole->rows - row);
         strip.scalars += row * whole->row_stride;
         strip.row_offsets = whole->row_offsets ? whole->row_offsets + row : NULL;
         strip.addend = whole->addend ? whole->addend + row * whole->addend_stride : NULL;
         strip.out =
             results ? results + row * stride + block.lane : whole->out + (whole->addend ? row * whole->out_stride : 0);
         strip.out_stride = results ? stride : whole->out_stride;
-        product->multiply(&strip);
+        multiply(product, &strip);
         product->finish(product, block.row_block, row, strip.rows, block.lane, strip.lanes,
                         lt_block_of_floats(strip.out, strip.out_stride));
     }
@@ -154,8 +160,15 @@ static void run_block(void *argument, int64_t task, int worker) {
     void *staging = own_sums + job->sums_per_block;
     float *sums = job->slice_sums ? job->slice_sums + task * job->sums_per_block : own_sums;
     struct lt_tiles tiles = {.addend_stride = job->pitch, .out_stride = job->pitch};
+    struct lt_prefetch queue;
     for (int64_t chunk = first_chunk; chunk < end_chunk; chunk++) {
         product->find_scalars(product, block.row_block, chunk, staging, &tiles);
+        if (product->prefetch) {
+            lt_prefetch_clear(&queue);
+            product->prefetch(product, block.row_block, chunk, block.lane, block.lanes, &queue);
+            lt_prefetch_pace(&queue, lt_div_up(tiles.rows, LT_TILE_ROWS) * lt_div_up(block.lanes, job->panel_width));
+            tiles.later = queue.lines > 0 ? &queue : NULL;
+        }
         for (int64_t offset = 0; offset < block.lanes; offset += job->part_lanes) {
             const struct block part = {block.row_block, block.lane + offset,
                                        lt_min(job->part_lanes, block.lanes - offset)};
@@ -167,7 +180,7 @@ static void run_block(void *argument, int64_t task, int worker) {
             if (chunk == end_chunk - 1 && !job->slice_sums) {
                 multiply_last_chunk(product, part, &tiles);
             } else {
-                product->multiply(&tiles);
+                multiply(product, &tiles);
             }
         }
     }
@@ -209,7 +222,7 @@ bool lt_product_run(struct lt_cpu *cpu, const struct lt_product *product) {
                                    : lanes;
     job.slices = lt_min(blocks->slices, product->chunks);
     job.pitch = lt_odd_lines(lt_min(lanes, product->lanes));
-    job.sums_per_block = (product->chunks > 1 ? blocks->rows : lt_min(blocks->rows, STRIP_ROWS)) * job.pitch;
+    job.sums_per_block = (product->chunks > 1 ? blocks->rows : lt_min(blocks->rows, product->strip_rows)) * job.pitch;
 
     const int64_t n_blocks = product->row_blocks * blocks->lane_blocks;
     const int64_t all_panels = product->chunks * job.n_panels * job.panel_stride;

@@ -10,6 +10,8 @@
 
 // Chunks are about this deep at most, which also bounds the rounding error of a sum.
 #define LT_CHUNK_DEPTH 256
+// The last chunk goes in strips of about this many rows, which are finished while they are in the first-level cache.
+#define LT_STRIP_ROWS 48
 
 struct lt_product_shape {
     int64_t batches, rows, lanes, depth; // a block of rows lies within one batch item
@@ -31,9 +33,12 @@ struct lt_product {
     int64_t lanes;
     int64_t row_blocks;
     int64_t chunks, chunk_depth;
+    int64_t strip_rows;
     size_t staging_bytes; // for `find_scalars`
     bool same_panels;     // for every block of rows
     void (*multiply)(const struct lt_tiles *tiles);
+    // If not NULL, takes the place of `multiply`.
+    void (*multiply_in_parts)(const struct lt_product *product, const struct lt_tiles *tiles);
 
     // NULL where `find_scalars` also sets the panels and the lanes.
     void (*pack)(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
@@ -45,6 +50,9 @@ struct lt_product {
     // zeroed.
     void (*find_scalars)(const struct lt_product *product, int64_t row_block, int64_t chunk, void *staging,
                          struct lt_tiles *tiles);
+    // Queues what to fetch while a chunk is multiplied. May be NULL.
+    void (*prefetch)(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
+                     struct lt_prefetch *queue);
     // Where the kernels may write a block's sums themselves, and the stride of its rows; or NULL.
     float *(*find_results)(const struct lt_product *product, int64_t row_block, int64_t *stride);
     int64_t (*count_rows)(const struct lt_product *product, int64_t row_block);

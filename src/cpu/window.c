@@ -12,20 +12,23 @@ static struct lt_window_axis choose_pieces(const struct lt_step *step, int axis,
     const int64_t stride = step->window.stride[axis];
     const int64_t dilation = step->window.dilation[axis];
     const struct lt_window_axis by_tap = {.pieces = taps, .sample = stride};
-    struct lt_window_axis shared = {.pieces = 1, .sample = order == LT_WINDOW_COMPACT ? 1 : stride};
+    struct lt_window_axis shared = {.pieces = 1, .sample = order <= LT_WINDOW_UNBROKEN ? 1 : stride};
     while (shared.pieces < taps && shared.pieces * dilation % shared.sample != 0) {
         shared.pieces++;
     }
     shared.shift = shared.pieces * dilation / shared.sample;
     const bool wastes = shared.pieces * piece_length(step, axis, &shared, results, taps) > results * taps;
-    return wastes || (order == LT_WINDOW_FLAT && axis == 0) ? by_tap : shared;
+    if (axis == 0 && (order == LT_WINDOW_UNBROKEN || order == LT_WINDOW_FLAT)) {
+        return order == LT_WINDOW_FLAT ? by_tap : shared;
+    }
+    return wastes ? by_tap : shared;
 }
 
 struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64_t results[GGML_MAX_DIMS],
                                          const int64_t taps[3], enum lt_window_order order) {
     const struct lt_view *image = &step->src[1];
     struct lt_window_layout layout = {.channels_last =
-                                          order == LT_WINDOW_COMPACT && image->nb[2] == image->unit && taps[2] >= 8};
+                                          order <= LT_WINDOW_UNBROKEN && image->nb[2] == image->unit && taps[2] >= 8};
     int64_t size = layout.channels_last ? taps[2] : 1;
     for (int axis = 0; axis < 2; axis++) {
         struct lt_window_axis *along = &layout.axes[axis];

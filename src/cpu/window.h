@@ -6,9 +6,10 @@
 #include "plan/step.h"
 
 enum lt_window_order {
-    LT_WINDOW_COMPACT, // whatever is cheapest to copy
-    LT_WINDOW_ROWS,    // result_step[0] is 1
-    LT_WINDOW_FLAT,    // and result_step[1] is the box's width
+    LT_WINDOW_COMPACT,  // whatever is cheapest to copy
+    LT_WINDOW_UNBROKEN, // the same, but in one piece along x
+    LT_WINDOW_ROWS,     // result_step[0] is 1
+    LT_WINDOW_FLAT,     // and result_step[1] is the box's width
 };
 
 // Along x or y the copy is made of pieces of the image, which the taps take in turn. There is one, or one for each

@@ -1,6 +1,7 @@
 // Each of the CPU's ways to multiply and convolve runs where it should, is right, and gives the same bits with any
 // number of threads.
 #define _POSIX_C_SOURCE 200809L
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/common.h"
@@ -134,6 +135,49 @@ static void winograd_beyond_three_by_three(void **state) {
     }
 }
 
+static struct ggml_tensor *convolve_along_x(struct test *test, size_t which, struct ggml_tensor **image, int variant) {
+    static const struct {
+        int64_t size[2], channels, filters, width, height, batch;
+        int stride, dilation;
+    } cases[] = {
+        {{3, 1}, 130, 77, 1001, 1, 1, 1, 1}, {{7, 1}, 50, 64, 333, 1, 2, 1, 3}, {{7, 7}, 3, 64, 91, 70, 1, 2, 1},
+        {{11, 11}, 3, 48, 100, 91, 1, 4, 1}, {{5, 1}, 100, 95, 23, 9, 2, 1, 1}, {{11, 1}, 40, 48, 700, 1, 1, 1, 13},
+    };
+    if (which >= LT_COUNT(cases)) {
+        return NULL;
+    }
+    const int64_t *size = cases[which].size, channels = cases[which].channels;
+    const int stride = cases[which].stride;
+    struct ggml_tensor *kernel = (variant == 1 ? test_strided_tensor : test_tensor)(
+        test, variant == 1 ? GGML_TYPE_F16 : GGML_TYPE_F32, size[0], size[1], channels, cases[which].filters);
+    *image = (variant == 1 ? test_strided_tensor : test_tensor)(test, GGML_TYPE_F32, cases[which].width,
+                                                                cases[which].height, channels, cases[which].batch);
+    if (variant == 2) {
+        test_fill_cycle(kernel, 5, 32);
+        test_fill_cycle(*image, 6, 16);
+    }
+    return ggml_conv_2d(test->ctx, kernel, *image, stride, stride, (int)size[0] / 2, (int)size[1] / 2,
+                        cases[which].dilation, 1);
+}
+
+// Plain, on any layout with a program, and with exact data.
+static void winograd_along_x_alone(void **state) {
+    struct test *test = *state;
+    test->reuse_memory = true;
+    struct ggml_tensor *image, *result;
+    for (size_t i = 0; (result = convolve_along_x(test, test_is_quick() ? i : i / 3, &image, (int)(i % 3))); i++) {
+        check(test, i % 3 == 1 ? with_bias_and_relu(test, result, 2) : result, "conv.winograd.pairs",
+              i % 3 == 2 ? 0 : TEST_F32_BOUND);
+    }
+}
+
+static void pairs_give_way_to_infinity(void **state) {
+    struct test *test = *state;
+    struct ggml_tensor *image, *result = convolve_along_x(test, 2, &image, 0);
+    ggml_backend_tensor_set(image, &(float){INFINITY}, 1000 * sizeof(float), sizeof(float));
+    check(test, result, "conv.direct", TEST_F32_BOUND);
+}
+
 static void marked_f32_weights_take_no_transforms(void **state) {
     struct test *test = *state;
     struct ggml_tensor *result = convolve(test, &(struct conv_case){NULL, 3, 47, 79, 27, 19, 1, 1}, false);
@@ -166,6 +210,8 @@ int main(void) {
                                        TEST(convolutions),
                                        TEST(scratch_does_not_grow_with_the_image),
                                        TEST(winograd_beyond_three_by_three),
+                                       TEST(winograd_along_x_alone),
+                                       TEST(pairs_give_way_to_infinity),
                                        TEST(marked_f32_weights_take_no_transforms)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,7 +83,7 @@ static void init_factor(struct factor *factor, const struct lt_step *step, int s
 }
 
 struct block {
-    struct lt_span channels, filters;
+    struct lt_interval channels, filters;
     float *taps;
 };
 
@@ -94,13 +94,13 @@ static int64_t block_floats(const struct job *job) {
 static struct block block_of(const struct job *job, int64_t task) {
     const struct factor *image = &job->image, *gradient = &job->gradient;
     const int64_t index = task / job->n_slices;
-    return (struct block){lt_span_part(image->conv.channels, image->width, index % image->n_blocks),
-                          lt_span_part(gradient->conv.channels, gradient->width, index / image->n_blocks),
+    return (struct block){lt_interval_part(image->conv.channels, image->width, index % image->n_blocks),
+                          lt_interval_part(gradient->conv.channels, gradient->width, index / image->n_blocks),
                           job->taps + task * block_floats(job)};
 }
 
 // `memory` holds the sums, then room for staging and for both factors' tiles.
-static void multiply_chunk(const struct job *job, const struct block *block, struct lt_span tiles, bool adds,
+static void multiply_chunk(const struct job *job, const struct block *block, struct lt_interval tiles, bool adds,
                            float *memory) {
     const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
     float *staging = memory + POSITIONS * job->sums_stride;
@@ -112,7 +112,8 @@ static void multiply_chunk(const struct job *job, const struct block *block, str
     lt_winograd_load_tiles(&job->gradient.conv, tiles, block->filters, staging, gradient);
     struct lt_prefetch queue;
     lt_prefetch_clear(&queue);
-    const struct lt_span next = {tiles.first + tiles.count, lt_min(CHUNK, job->n_tiles - tiles.first - tiles.count)};
+    const struct lt_interval next = {tiles.first + tiles.count,
+                                     lt_min(CHUNK, job->n_tiles - tiles.first - tiles.count)};
     lt_winograd_prefetch_load(&job->image.conv, next, block->channels, &queue);
     lt_winograd_prefetch_load(&job->gradient.conv, next, block->filters, &queue);
     lt_prefetch_pace(&queue, POSITIONS * lt_div_up(block->channels.count, LT_TILE_ROWS) *
@@ -145,7 +146,7 @@ static void sum_slice(void *argument, int64_t task, int worker) {
     float *sums = lt_cpu_worker_memory(job->cpu, worker);
     for (int64_t round = first; round < end; round += ROUND) {
         for (int64_t tile = round; tile < lt_min(round + ROUND, end); tile += CHUNK) {
-            multiply_chunk(job, &block, (struct lt_span){tile, lt_min(CHUNK, end - tile)}, tile > round, sums);
+            multiply_chunk(job, &block, (struct lt_interval){tile, lt_min(CHUNK, end - tile)}, tile > round, sums);
         }
         for (int64_t channel = 0; channel < block.channels.count; channel++) {
             if (!LT_KERNELS(lt_winograd_back_kernels)

@@ -13,7 +13,7 @@
 static bool applies(const struct lt_step *step) {
     const struct lt_view *kernel = &step->src[0];
     const struct lt_window *window = &step->window;
-    bool fits = step->precision != GGML_PREC_F32 || kernel->type != GGML_TYPE_F32;
+    bool fits = lt_conv_may_transform(step);
     for (int axis = 0; axis < 2; axis++) {
         fits = fits && kernel->ne[axis] > window->stride[axis] && kernel->ne[axis] <= MAX_SIDE &&
                window->dilation[axis] <= (window->stride[axis] > 1 ? 1 : lt_min(MAX_DILATION, step->dst.ne[axis])) &&
@@ -29,7 +29,7 @@ static double moving_cost(const struct lt_winograd *conv, const struct lt_view *
     return 300 + (sample == 1 || view->nb[2] == view->unit ? 0 : 44 * pixels_per_tile);
 }
 
-double lt_conv_winograd_cost(const struct lt_step *step, bool *few) {
+static double cost(const struct lt_step *step, bool few) {
     if (!applies(step)) {
         return INFINITY;
     }
@@ -41,7 +41,9 @@ double lt_conv_winograd_cost(const struct lt_step *step, bool *few) {
     }
     // Narrower vectors hide more of the cost of storing transformed filters.
     const int64_t width = LT_KERNELS(lt_gemm_kernels)->vector_width;
-    *few = conv.tiles <= lt_max(LT_WINOGRAD_FEW_TILES, width);
+    if (few != (conv.tiles <= lt_max(LT_WINOGRAD_FEW_TILES, width))) {
+        return INFINITY;
+    }
     const int64_t dilation = step->window.dilation[0];
     const double channels = (double)conv.channels;
     const double groups = (double)lt_div_up(step->dst.ne[2], LT_WINOGRAD_GROUP);
@@ -49,6 +51,14 @@ double lt_conv_winograd_cost(const struct lt_step *step, bool *few) {
                            moving_cost(&conv, &step->src[1], dilation * step->window.stride[0]);
     const double per_tile =
         fmax(groups, 1.3) * channels * 19 + loading + groups * moving_cost(&conv, &step->dst, dilation);
-    const double filters = groups * channels * ((*few ? 80 : 200) + (is_cut ? 150 : 0));
+    const double filters = groups * channels * ((few ? 80 : 200) + (is_cut ? 150 : 0));
     return ((double)conv.tiles * per_tile + filters) * LT_WINOGRAD_GROUP / (double)width;
+}
+
+double lt_conv_winograd_cost(const struct lt_step *step) {
+    return cost(step, false);
+}
+
+double lt_conv_winograd_few_cost(const struct lt_step *step) {
+    return cost(step, true);
 }

@@ -19,12 +19,12 @@ struct job {
     atomic_bool met_non_finite;
 };
 
-static struct lt_span chunk_of(struct lt_span slab, int64_t offset) {
-    return (struct lt_span){slab.first + offset, lt_min(CHUNK, slab.count - offset)};
+static struct lt_interval chunk_of(struct lt_interval slab, int64_t offset) {
+    return (struct lt_interval){slab.first + offset, lt_min(CHUNK, slab.count - offset)};
 }
 
 // `tiles` is [chunk][tile][position][channel].
-static void multiply_slab(const struct job *job, struct lt_span slab, struct lt_span filters, float *staging,
+static void multiply_slab(const struct job *job, struct lt_interval slab, struct lt_interval filters, float *staging,
                           struct lt_winograd_few few) {
     lt_prefetch_pace(few.later,
                      lt_div_up(slab.count, CHUNK) * LT_WINOGRAD_SIDE * lt_div_up(few.n_tiles, LT_WINOGRAD_FEW_TILES));
@@ -41,13 +41,13 @@ static void run_task(void *argument, int64_t task, int worker) {
     const int64_t n_groups = lt_div_up(job->filters, GROUP) * (task + 1) / job->n_tasks - first;
     const int64_t n_slabs = lt_div_up(job->conv.channels, SLAB);
     const int64_t n_tiles = job->conv.tiles;
-    const struct lt_span all_tiles = {0, n_tiles};
+    const struct lt_interval all_tiles = {0, n_tiles};
     float *staging = lt_cpu_worker_memory(job->cpu, worker);
     float *tiles = staging + LT_WINOGRAD_STAGING_FLOATS;
     struct lt_prefetch queue;
     for (int64_t i = 0; i < n_slabs * n_groups; i++) {
-        const struct lt_span slab = lt_span_part(job->conv.channels, SLAB, i / n_groups);
-        const struct lt_span filters = lt_span_part(job->filters, GROUP, first + i % n_groups);
+        const struct lt_interval slab = lt_interval_part(job->conv.channels, SLAB, i / n_groups);
+        const struct lt_interval filters = lt_interval_part(job->filters, GROUP, first + i % n_groups);
         float *sums = tiles + n_tiles * POSITIONS * (SLAB + i % n_groups * GROUP);
         for (int64_t offset = 0; i % n_groups == 0 && offset < slab.count; offset += CHUNK) {
             const struct lt_winograd_tiles chunk = {tiles + offset * n_tiles * POSITIONS, POSITIONS * CHUNK, CHUNK};
@@ -58,8 +58,8 @@ static void run_task(void *argument, int64_t task, int worker) {
         }
         lt_prefetch_clear(&queue);
         if (i + 1 < n_slabs * n_groups) {
-            lt_winograd_prefetch_taps(&job->conv, lt_span_part(job->conv.channels, SLAB, (i + 1) / n_groups),
-                                      lt_span_part(job->filters, GROUP, first + (i + 1) % n_groups), &queue);
+            lt_winograd_prefetch_taps(&job->conv, lt_interval_part(job->conv.channels, SLAB, (i + 1) / n_groups),
+                                      lt_interval_part(job->filters, GROUP, first + (i + 1) % n_groups), &queue);
         }
         multiply_slab(job, slab, filters, staging,
                       (struct lt_winograd_few){staging, tiles, sums, .n_tiles = n_tiles, .later = &queue});

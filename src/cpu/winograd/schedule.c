@@ -28,7 +28,7 @@ struct job {
     struct lt_winograd conv;
     int64_t chunk_channels, n_chunks;
     int64_t filters, width, n_panels; // a panel is `width` filters
-    struct lt_span slab;              // the tiles in hand
+    struct lt_interval slab;          // the tiles in hand
     int64_t block_tiles, n_blocks;
     // Filters are [panel][chunk][position][channel][width], and tiles [block][chunk][position][tile][channel].
     int64_t filter_stride, tile_stride;   // from one position to the next
@@ -39,17 +39,17 @@ struct job {
     atomic_bool met_non_finite;
 };
 
-static struct lt_span channels_of(const struct job *job, int64_t chunk) {
-    return lt_span_part(job->conv.channels, job->chunk_channels, chunk);
+static struct lt_interval channels_of(const struct job *job, int64_t chunk) {
+    return lt_interval_part(job->conv.channels, job->chunk_channels, chunk);
 }
 
-static struct lt_span filters_of(const struct job *job, int64_t panel) {
-    return lt_span_part(job->filters, job->width, panel);
+static struct lt_interval filters_of(const struct job *job, int64_t panel) {
+    return lt_interval_part(job->filters, job->width, panel);
 }
 
-static struct lt_span tiles_of(const struct job *job, int64_t block) {
+static struct lt_interval tiles_of(const struct job *job, int64_t block) {
     const int64_t first = job->slab.count * block / job->n_blocks;
-    return (struct lt_span){job->slab.first + first, job->slab.count * (block + 1) / job->n_blocks - first};
+    return (struct lt_interval){job->slab.first + first, job->slab.count * (block + 1) / job->n_blocks - first};
 }
 
 static int64_t floats_per_block(const struct job *job) {
@@ -57,7 +57,8 @@ static int64_t floats_per_block(const struct job *job) {
 }
 
 // The channels lie within one chunk.
-static void load_tiles(const struct job *job, int64_t block, struct lt_span channels, float *staging, float *tiles) {
+static void load_tiles(const struct job *job, int64_t block, struct lt_interval channels, float *staging,
+                       float *tiles) {
     tiles += channels.first / job->chunk_channels * POSITIONS * job->tile_stride + channels.first % job->chunk_channels;
     lt_winograd_load_tiles(&job->conv, tiles_of(job, block), channels, staging,
                            (struct lt_winograd_tiles){tiles, job->chunk_channels, job->tile_stride});
@@ -66,7 +67,7 @@ static void load_tiles(const struct job *job, int64_t block, struct lt_span chan
 static void share_tiles(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const int64_t groups = lt_div_up(job->conv.channels, GROUP);
-    load_tiles(job, task / groups, lt_span_part(job->conv.channels, GROUP, task % groups),
+    load_tiles(job, task / groups, lt_interval_part(job->conv.channels, GROUP, task % groups),
                lt_cpu_worker_memory(job->cpu, worker), job->shared_tiles + task / groups * floats_per_block(job));
 }
 
@@ -78,7 +79,7 @@ static float *shared_filters_at(const struct job *job, float *memory, int64_t pa
 static void share_filters(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const int64_t groups = lt_div_up(job->conv.channels, GROUP);
-    const struct lt_span channels = lt_span_part(job->conv.channels, GROUP, task % groups);
+    const struct lt_interval channels = lt_interval_part(job->conv.channels, GROUP, task % groups);
     float *taps = lt_cpu_worker_memory(job->cpu, worker);
     float *out = shared_filters_at(job, taps, task / groups, channels.first / job->chunk_channels) +
                  channels.first % job->chunk_channels * job->width;
@@ -105,7 +106,7 @@ static void prefetch_next(const struct job *job, int64_t block, int64_t panel, i
     if (job->shared_filters && block + 1 < job->n_blocks) {
         const int64_t first = job->conv.channels * (next - 1) / parts;
         lt_winograd_prefetch_load(&job->conv, tiles_of(job, block + 1),
-                                  (struct lt_span){first, job->conv.channels * next / parts - first}, queue);
+                                  (struct lt_interval){first, job->conv.channels * next / parts - first}, queue);
     }
     if (chunk == job->n_chunks - 1) {
         lt_winograd_prefetch_store(&job->conv, tiles_of(job, block), filters_of(job, panel), queue);
@@ -240,7 +241,7 @@ bool lt_conv_winograd(struct lt_cpu *cpu, const struct lt_step *step, bool *fini
     // A slab of shared tiles is no larger than the transformed filters would be.
     const int64_t slab_tiles = shares_tiles ? lt_even_block(tiles, lt_min(job.filters, SLAB_TILES), 1) : tiles;
     for (int64_t slab = 0; slab * slab_tiles < tiles; slab++) {
-        job.slab = lt_span_part(tiles, slab_tiles, slab);
+        job.slab = lt_interval_part(tiles, slab_tiles, slab);
         if (!prepare(cpu, &job, shares_tiles, n_threads)) {
             return false;
         }

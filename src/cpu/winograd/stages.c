@@ -39,7 +39,7 @@ static void split_item(const struct lt_winograd *conv, struct lt_box *patch, int
 }
 
 // Takes the largest rectangle of at most `limit` tiles off the front of a span, and gives its pixels.
-static struct lt_box take_patch(const struct lt_winograd *conv, struct lt_span *tiles, int64_t limit) {
+static struct lt_box take_patch(const struct lt_winograd *conv, struct lt_interval *tiles, int64_t limit) {
     const int64_t x = tiles->first % conv->tiles_x;
     const int64_t y = tiles->first / conv->tiles_x % conv->tiles_y;
     const int64_t item = tiles->first / conv->tiles_x / conv->tiles_y;
@@ -79,10 +79,10 @@ static void load_pixels(const struct lt_winograd *conv, struct lt_box patch, int
     lt_window_copy(&sampled, &layout, &patch, &taps, pixels);
 }
 
-void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval channels,
                             float *staging, struct lt_winograd_tiles out) {
     for (int64_t channel = 0; channel < channels.count; channel += GROUP) {
-        for (struct lt_span left = tiles; left.count > 0;) {
+        for (struct lt_interval left = tiles; left.count > 0;) {
             const struct lt_winograd_tiles to = {out.data + (left.first - tiles.first) * out.tile_stride + channel,
                                                  out.tile_stride, out.position_stride};
             const struct lt_box patch = take_patch(conv, &left, LT_WINOGRAD_PATCH_TILES);
@@ -147,11 +147,11 @@ static bool store_patch(const struct lt_winograd *conv, struct lt_box patch, str
     return finite;
 }
 
-bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
+bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval filters,
                              float *staging, struct lt_winograd_tiles sums) {
     bool finite = true;
     for (int64_t filter = 0; filter < filters.count; filter += GROUP) {
-        for (struct lt_span left = tiles; left.count > 0;) {
+        for (struct lt_interval left = tiles; left.count > 0;) {
             const struct lt_winograd_tiles from = {sums.data + (left.first - tiles.first) * sums.tile_stride + filter,
                                                    sums.tile_stride, sums.position_stride};
             struct lt_box patch = take_patch(conv, &left, LT_WINOGRAD_PATCH_TILES);
@@ -163,7 +163,7 @@ bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tile
     return finite;
 }
 
-static void prefetch_under(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+static void prefetch_under(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval channels,
                            const struct lt_view *view, bool is_image, struct lt_prefetch *queue) {
     while (tiles.count > 0 && !is_dilated(conv) && lt_worth_prefetching(view)) {
         const struct lt_box patch = take_patch(conv, &tiles, tiles.count);
@@ -180,14 +180,14 @@ static void prefetch_under(const struct lt_winograd *conv, struct lt_span tiles,
     }
 }
 
-void lt_winograd_prefetch_load(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+void lt_winograd_prefetch_load(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval channels,
                                struct lt_prefetch *queue) {
     if (conv->parts[0] * conv->parts[1] == 1) {
         prefetch_under(conv, tiles, channels, &conv->step->src[1], true, queue);
     }
 }
 
-void lt_winograd_prefetch_store(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
+void lt_winograd_prefetch_store(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval filters,
                                 struct lt_prefetch *queue) {
     const struct lt_step *step = conv->step;
     if (!lt_cpu_streams_results(step) || step->dst.nb[0] != step->dst.unit) {

@@ -25,12 +25,12 @@ struct lt_winograd {
 };
 
 // Of channels, of filters, or of tiles, which are numbered along x, then y, then the batch.
-struct lt_span {
+struct lt_interval {
     int64_t first, count;
 };
 
-static inline struct lt_span lt_span_part(int64_t total, int64_t size, int64_t index) {
-    return (struct lt_span){index * size, lt_min(size, total - index * size)};
+static inline struct lt_interval lt_interval_part(int64_t total, int64_t size, int64_t index) {
+    return (struct lt_interval){index * size, lt_min(size, total - index * size)};
 }
 
 // The first of a part's taps along an axis.
@@ -42,18 +42,18 @@ static inline int64_t lt_winograd_first_tap(const struct lt_winograd *conv, int6
 
 void lt_winograd_init(struct lt_winograd *conv, const struct lt_step *step);
 // As taps[channel][9][width], with zeros past the last filter.
-void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
+void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_interval channels, struct lt_interval filters,
                              int64_t width, float *taps);
-void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+void lt_winograd_load_tiles(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval channels,
                             float *staging, struct lt_winograd_tiles out);
 // Returns whether all the results are finite.
-bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
+bool lt_winograd_store_tiles(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval filters,
                              float *staging, struct lt_winograd_tiles sums);
 
 // Queue what each of the three will touch, unless the tensor is small enough to be in the cache already.
-void lt_winograd_prefetch_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
+void lt_winograd_prefetch_taps(const struct lt_winograd *conv, struct lt_interval channels, struct lt_interval filters,
                                struct lt_prefetch *queue);
-void lt_winograd_prefetch_load(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span channels,
+void lt_winograd_prefetch_load(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval channels,
                                struct lt_prefetch *queue);
-void lt_winograd_prefetch_store(const struct lt_winograd *conv, struct lt_span tiles, struct lt_span filters,
+void lt_winograd_prefetch_store(const struct lt_winograd *conv, struct lt_interval tiles, struct lt_interval filters,
                                 struct lt_prefetch *queue);

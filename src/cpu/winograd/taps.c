@@ -3,7 +3,7 @@
 #include "cpu/winograd/stages.h"
 
 // The channels lie in one part. It may have fewer channels and taps than asked for.
-static struct lt_view taps_of(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters) {
+static struct lt_view taps_of(const struct lt_winograd *conv, struct lt_interval channels, struct lt_interval filters) {
     struct lt_view taps = conv->step->src[0];
     for (int axis = 0; axis < 2; axis++) {
         const int64_t stride = conv->step->window.stride[axis];
@@ -46,22 +46,22 @@ static void gather_part(struct lt_view part, int64_t width, float *taps) {
     }
 }
 
-void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
+void lt_winograd_gather_taps(const struct lt_winograd *conv, struct lt_interval channels, struct lt_interval filters,
                              int64_t width, float *taps) {
     while (channels.count > 0) {
-        const struct lt_span own = {channels.first,
-                                    lt_min(channels.count, conv->part_channels - channels.first % conv->part_channels)};
+        const struct lt_interval own = {
+            channels.first, lt_min(channels.count, conv->part_channels - channels.first % conv->part_channels)};
         const struct lt_view part = taps_of(conv, own, filters);
         if (lt_view_count(&part) < own.count * 9 * width) {
             memset(taps, 0, (size_t)(own.count * 9 * width) * sizeof *taps);
         }
         gather_part(part, width, taps);
         taps += own.count * 9 * width;
-        channels = (struct lt_span){own.first + own.count, channels.count - own.count};
+        channels = (struct lt_interval){own.first + own.count, channels.count - own.count};
     }
 }
 
-void lt_winograd_prefetch_taps(const struct lt_winograd *conv, struct lt_span channels, struct lt_span filters,
+void lt_winograd_prefetch_taps(const struct lt_winograd *conv, struct lt_interval channels, struct lt_interval filters,
                                struct lt_prefetch *queue) {
     if (conv->parts[0] * conv->parts[1] == 1 && lt_worth_prefetching(&conv->step->src[0])) {
         lt_prefetch_add(queue, taps_of(conv, channels, filters));
