@@ -7,7 +7,9 @@
 #define MOST_TERMS 256
 #define MOST_SHARES 8
 #define FEW_FILTERS 4
-#define FEW_ROWS 24
+#define FEW_ROWS 12
+// The pixels that an invocation loads before it waits for any.
+#define PIXELS_IN_FLIGHT 24
 
 // Each row of a filter waits for its pixels, so invocations share them until the device is busy.
 static uint32_t choose_shares(const struct lathe_vulkan_info *info, int64_t positions, int64_t rows) {
@@ -34,11 +36,13 @@ static void dispatch_stencil(struct lt_vk_recorder *recorder, const struct lt_st
     const uint32_t shares = channels ? choose_shares(lt_vk_info(recorder), positions, size[1] * size[2]) : 1;
     const int64_t terms = size[0] * size[1] * size[2];
     const uint32_t span = shares_pixels ? (uint32_t)lt_even_block(size[0], LONGEST_SPAN, 1) : 1;
+    const int64_t fitting = span < size[0] ? 1 : lt_max(1, PIXELS_IN_FLIGHT / (span + 3));
+    const uint32_t together = (uint32_t)lt_even_block(lt_div_up(size[1] * size[2], shares), fitting, 1);
     const struct lt_vk_dispatch dispatch = {.shader = "stencil",
                                             .kernel = kernel,
                                             .constants = {0, channels_last, (uint32_t)size[0], (uint32_t)size[1], run,
                                                           shares_pixels ? stride : 1, channels, filters, shares,
-                                                          terms > MOST_TERMS, span},
+                                                          terms > MOST_TERMS, span, together},
                                             .groups = {lt_div_up(positions * shares, LT_VK_GROUP)},
                                             .grid = {channels_last ? ne[2] : runs, channels_last ? runs : ne[1],
                                                      channels_last ? ne[1] : ne[2] / filters, ne[3]},

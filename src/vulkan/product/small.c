@@ -14,7 +14,8 @@ bool lt_vk_small_product(struct lt_vk_recorder *recorder, const struct lt_step *
         return false;
     }
     const bool whole = lt_vk_has_quads(&step->src[0]) && lt_vk_has_quads(&step->src[1]) && length % 4 == 0;
-    const int64_t columns = lt_even_block(ne[1], BLOCK, 1);
+    // More columns reuse the rows, but spread the loads of single elements over more lines of the cache.
+    const int64_t columns = lt_even_block(ne[1], whole ? 2 * BLOCK : ne[0] * length <= 16 ? 1 : BLOCK, 1);
     const struct lt_vk_divisor sharing[] = {lt_vk_divisor(ne[2] / step->src[0].ne[2]),
                                             lt_vk_divisor(ne[3] / step->src[0].ne[3])};
     const struct lt_vk_dispatch dispatch = {.shader = "small",

@@ -59,13 +59,13 @@ uint read(ivec4 at) {
 }
 
 // To `places`.
-void write(uvec4 bits) {
+void write(uvec4 bits, const bool inside) {
     if (!RAW) {
         finish4_at(ivec4(0), uintBitsToFloat(bits));
         return;
     }
     [[unroll]] for (int i = 0; i < 4; i++) {
-        if (places[i].x < step.dst.ne.x) {
+        if (inside || places[i].x < step.dst.ne.x) {
             uint64_t address = address_of(step.dst, places[i]);
             if (DST_TYPE == TYPE_F32) {
                 Words(address).at[0] = bits[i];
@@ -154,16 +154,18 @@ void map_elements() {
         bits[i] = read(places[i]);
         places[i].x = index < step.grid.count ? places[i].x : step.dst.ne.x;
     }
-    write(bits);
+    write(bits, false);
 }
 
-void map_tile() {
+// `whole` is a constant that says the tile lies within dst.
+void map_tile(const bool whole) {
     const uint width = max(TILE_WIDTH, 1), height = max(TILE_HEIGHT, 1);
     ivec4 corner = tile_corner();
     uint values[EACH];
     [[unroll]] for (uint i = 0; i < EACH; i++) {
         uint index = i * GROUP_SIZE + LOCAL_ID;
-        values[i] = read(ivec4(min(corner.xy + ivec2(index / height, index % height), step.dst.ne.xy - 1).yx, corner.zw));
+        ivec2 at = corner.xy + ivec2(index / height, index % height);
+        values[i] = read(ivec4(whole ? at.yx : min(at, step.dst.ne.xy - 1).yx, corner.zw));
     }
     [[unroll]] for (uint i = 0; i < EACH; i++) {
         uint index = i * GROUP_SIZE + LOCAL_ID;
@@ -175,10 +177,10 @@ void map_tile() {
         [[unroll]] for (int i = 0; i < 4; i++) {
             uint index = (first + i) * GROUP_SIZE + LOCAL_ID;
             places[i] = corner + ivec4(index % width, index / width, 0, 0);
-            places[i].x = places[i].y < step.dst.ne.y ? places[i].x : step.dst.ne.x;
+            places[i].x = whole || places[i].y < step.dst.ne.y ? places[i].x : step.dst.ne.x;
             bits[i] = TILE_AT(index);
         }
-        write(bits);
+        write(bits, whole);
     }
 }
 
@@ -191,7 +193,11 @@ void main() {
         }
     } else if (TILE_WIDTH == 0) {
         map_elements();
+    } else if (EACH != 32) {
+        map_tile(false);
+    } else if (all(lessThanEqual(tile_corner().xy + ivec2(TILE_WIDTH, TILE_HEIGHT), step.dst.ne.xy))) {
+        map_tile(true); // only a large step is worth compiling both
     } else {
-        map_tile();
+        map_tile(false);
     }
 }

@@ -9,23 +9,16 @@ const uint TEAM = 1u << RUN_BITS - 3;
 
 #define FOR_OWN [[unroll]] for (uint j = 0; j < 8; j++)
 
-shared uint keys[8 * GROUP_SIZE], indices[8 * GROUP_SIZE];
+// An entry's index and key. NVIDIA's compiler keeps arrays of 64-bit integers out of the registers.
+shared uvec2 entries[8 * GROUP_SIZE];
+uvec2 own[8];
 
 // Spreads every stride over the banks.
-uint slot_of(uint i) {
-    return i ^ (i >> 3 & 31u);
-}
+#define ENTRY(i) entries[(i) ^ ((i) >> 3 & 15u)]
 
-uint64_t get(uint i) {
-    return packUint2x32(uvec2(indices[slot_of(i)], keys[slot_of(i)]));
+bool precedes(uvec2 a, uvec2 b) {
+    return packUint2x32(a) < packUint2x32(b);
 }
-
-void set(uint i, uint64_t entry) {
-    indices[slot_of(i)] = unpackUint2x32(entry).x;
-    keys[slot_of(i)] = unpackUint2x32(entry).y;
-}
-
-uint64_t own[8];
 
 // The stages for the bits of j below `count`. Stretches fall where their index has a bit of `falling`.
 void exchange(uint first, int shift, int count, uint falling) {
@@ -34,8 +27,8 @@ void exchange(uint first, int shift, int count, uint falling) {
             FOR_OWN {
                 uint other = j | 1u << bit;
                 if (other != j) {
-                    uint64_t a = own[j], b = own[other];
-                    bool swaps = (b < a) != ((first + (j << shift) & falling) != 0);
+                    uvec2 a = own[j], b = own[other];
+                    bool swaps = precedes(b, a) != ((first + (j << shift) & falling) != 0);
                     own[j] = swaps ? b : a;
                     own[other] = swaps ? a : b;
                 }
@@ -55,9 +48,10 @@ void merge(int bits, uint count, bool folds, bool last) {
         if (first < count) {
             FOR_OWN {
                 uint i = first + (j << shift), from = folding ? i + (i >> bits << bits) : i;
-                own[j] = get(from);
+                own[j] = ENTRY(from);
                 if (folding) {
-                    own[j] = min(own[j], get(from + (1u << bits)));
+                    uvec2 other = ENTRY(from + (1u << bits));
+                    own[j] = precedes(other, own[j]) ? other : own[j];
                 }
             }
         }
@@ -66,7 +60,7 @@ void merge(int bits, uint count, bool folds, bool last) {
         }
         if (first < count) {
             exchange(first, shift, top - shift, last ? 0 : 1u << bits);
-            FOR_OWN set(first + (j << shift), own[j]);
+            FOR_OWN ENTRY(first + (j << shift)) = own[j];
         }
     }
 }
@@ -77,17 +71,17 @@ void main() {
     FOR_OWN {
         int x = (run.x << RUN_BITS) + int(j * TEAM + lane);
         uint64_t entry = entry_at(min(ivec4(x, run.yzw), ne - 1));
-        own[j] = x < ne.x ? entry : ~0ul;
+        own[j] = x < ne.x ? unpackUint2x32(entry) : uvec2(~0u);
     }
     [[unroll]] for (int bits = 1; bits <= 3; bits++) {
         exchange(8 * LOCAL_ID, 0, bits, bits == RUN_BITS ? 0 : 1u << bits);
     }
-    FOR_OWN set(8 * LOCAL_ID + j, own[j]);
+    FOR_OWN ENTRY(8 * LOCAL_ID + j) = own[j];
     [[dont_unroll]] for (int bits = 4; bits <= RUN_BITS; bits++) {
         merge(min(bits, KEPT_BITS), 8 * GROUP_SIZE >> max(bits - KEPT_BITS, 0), bits > KEPT_BITS, bits == RUN_BITS);
     }
     barrier();
     for (uint place = lane; place < 1u << KEPT_BITS && run.w < ne.w; place += TEAM) {
-        put_entry(run, int(place), get((team << KEPT_BITS) + place));
+        put_entry(run, int(place), packUint2x32(ENTRY((team << KEPT_BITS) + place)));
     }
 }

@@ -18,17 +18,23 @@ layout(constant_id = 8) const int SHARES = 1;
 layout(constant_id = 9) const bool ROW_SUMS = false;
 // The taps of a row whose pixels the registers hold at a time.
 layout(constant_id = 10) const int SPAN = 1;
+// The rows whose loads overlap.
+layout(constant_id = 11) const int TOGETHER = 1;
 
 #define FOR_FILTERS [[unroll]] for (int f = 0; f < FILTERS; f++)
 
 const int REACH = 3 * STRIDE + SPAN;
 
+// False for a row past the filter's last, which counts as zeros.
+bool row_exists;
+
 float pixel_at(ivec4 at) {
-    return all(lessThan(uvec2(at.xy), uvec2(step.src[1].ne.xy))) ? load_at(SRC(1), at) : 0;
+    return row_exists && all(lessThan(uvec2(at.xy), uvec2(step.src[1].ne.xy))) ? load_at(SRC(1), at) : 0;
 }
 
 float weight_at(int u, int v, int channel, int f) {
-    return load_at(SRC(0), CHANNELS == 0 ? ivec4(u, v, 0, channel) : ivec4(u, v, channel, f));
+    float weight = load_at(SRC(0), CHANNELS == 0 ? ivec4(u, v, 0, channel) : ivec4(u, v, channel, f));
+    return row_exists ? weight : 0;
 }
 
 vec4 sums[FILTERS], totals[FILTERS];
@@ -76,8 +82,14 @@ void main() {
     }
     FOR_FILTERS sums[f] = totals[f] = vec4(0);
     int share = int(LOCAL_ID % SHARES);
-    for (int row = share; row < max(CHANNELS, 1) * FILTER_HEIGHT; row += SHARES) {
-        add_row(at, row / FILTER_HEIGHT, row % FILTER_HEIGHT);
+    const int rows = max(CHANNELS, 1) * FILTER_HEIGHT;
+    for (int first = 0; first < rows; first += TOGETHER * SHARES) {
+        [[unroll]] for (int i = 0; i < TOGETHER; i++) {
+            int row = first + i * SHARES + share;
+            row_exists = rows % (TOGETHER * SHARES) == 0 || row < rows;
+            row = row_exists ? row : 0;
+            add_row(at, row / FILTER_HEIGHT, row % FILTER_HEIGHT);
+        }
     }
     FOR_FILTERS {
         [[unroll]] for (int distance = 1; distance < SHARES; distance *= 2) {
