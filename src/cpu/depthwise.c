@@ -8,6 +8,7 @@
 // The results in one box.
 #define BOX_FLOATS 8192
 #define MAX_BOX_CHANNELS 128
+#define MIN_STRIP_SIDE 6
 
 struct job {
     const struct lt_cpu *cpu;
@@ -15,6 +16,7 @@ struct job {
     struct lt_window_layout layout;
     struct lt_grid grid;
     int64_t n_taps, n_sums;
+    bool in_strips;
 };
 
 // Vectors run along the channels.
@@ -50,6 +52,27 @@ static void sum_planes(const struct job *job, const struct lt_box *box, struct l
     }
 }
 
+// Vectors run along x, and take several rows together.
+static void sum_strips(const struct job *job, const struct lt_box *box, struct lt_taps taps) {
+    const struct lt_view *dst = &job->step->dst;
+    struct lt_region region = {
+        {box->first[0], box->first[1], box->first[2], box->first[3]}, 1, 0, box->count[1], box->count[0]};
+    const struct lt_block sums = lt_block_of_floats(taps.out, box->count[0]);
+    taps.rows = box->count[1];
+    taps.count = box->count[0];
+    taps.in_pitch = job->layout.result_step[1];
+    for (int64_t c = 0; c < box->count[2]; c++, region.first[2]++) {
+        const struct lt_block results =
+            dst->type == GGML_TYPE_F32 && dst->nb[0] == dst->unit ? lt_block_of_view(dst, region.first, 1, 0) : sums;
+        taps.out = (float *)results.data;
+        taps.out_pitch = results.stride / (int64_t)sizeof(float);
+        LT_KERNELS(lt_tap_kernels)->sum_lines(&taps, job->step->src[0].ne[0]);
+        lt_cpu_store_results(job->step, &region, results);
+        taps.in += job->layout.channel_step;
+        taps.weights += job->n_taps;
+    }
+}
+
 static void run_box(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const struct lt_view *filters = &job->step->src[0];
@@ -74,7 +97,9 @@ static void run_box(void *argument, int64_t task, int worker) {
     const struct lt_box taps = {{0, 0, box.first[2]}, {width, filters->ne[1], box.count[2]}};
     lt_window_pad(job->step, &job->layout, &box, &taps, copy);
     lt_window_copy(job->step, &job->layout, &box, &taps, copy);
-    (job->layout.channels_last ? sum_pixels : sum_planes)(
+    (job->layout.channels_last ? sum_pixels
+     : job->in_strips          ? sum_strips
+                               : sum_planes)(
         job, &box,
         (struct lt_taps){.n_taps = job->n_taps, .out = sums, .in = copy, .offsets = offsets, .weights = weights});
 }
@@ -101,7 +126,11 @@ struct lt_kernel *lt_cpu_depthwise(struct lt_cpu *cpu, const struct lt_step *ste
     job.layout = lt_window_layout(step, box, (int64_t[]){size[0], size[1], box[2]},
                                   channels_last ? LT_WINDOW_COMPACT : LT_WINDOW_ROWS);
     job.n_sums = lt_round_up(box[0] * (channels_last ? box[2] : 2 * box[1]), 16);
-    const int64_t floats = job.n_sums + 2 * lt_round_up(job.n_taps, 8) + job.layout.floats + job.n_taps * box[2];
+    job.in_strips = !channels_last && size[1] > 1 && step->window.stride[1] == 1 && step->window.dilation[1] == 1 &&
+                    lt_min(ne[0], ne[1]) >= MIN_STRIP_SIDE;
+    const int64_t overrun = job.in_strips ? LT_TAP_ROWS * job.layout.result_step[1] + 16 : 0;
+    const int64_t floats =
+        job.n_sums + 2 * lt_round_up(job.n_taps, 8) + job.layout.floats + job.n_taps * box[2] + overrun;
     if (!lt_cpu_reserve_workers(cpu, (size_t)floats * sizeof(float))) {
         return NULL;
     }

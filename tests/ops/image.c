@@ -67,6 +67,20 @@ static void large_depthwise_convolutions_fuse_in_either_layout(void **state) {
     }
 }
 
+// The CPU takes eight rows of results and up to four of the filter at a time.
+static void tall_filters_on_planes(void **state) {
+    struct test *test = *state;
+    for (int i = 0; i < (test_is_quick() ? 3 : 22); i++, test_clear(test)) {
+        struct ggml_tensor *kernel = test_tensor(test, GGML_TYPE_F32, pick(test, 1, 9), 2 + i % 11, 1, 3);
+        struct ggml_tensor *image =
+            test_strided_tensor(test, GGML_TYPE_F32, pick(test, 30, 70), pick(test, 17, 40), 3, 2);
+        assert_matches_reference(test,
+                                 ggml_conv_2d_dw_direct(test->ctx, kernel, image, pick(test, 1, 3), 1, pick(test, 0, 4),
+                                                        pick(test, 0, 4), pick(test, 1, 2), 1),
+                                 TEST_F32_BOUND);
+    }
+}
+
 // Views with gaps of NaN between their rows show a load that strays past an edge.
 static void three_by_three_filters_on_planes(void **state) {
     struct test *test = *state;
@@ -117,9 +131,9 @@ static void transposed_convolutions(void **state) {
     // A vocoder's strides, on signals longer than one task's share.
     test->reuse_memory = true;
     for (int stride = 2; stride <= 8; stride += test_is_quick() ? 6 : 1, test_clear(test)) {
-        struct ggml_tensor *wave =
-            ggml_conv_transpose_1d(test->ctx, test_tensor(test, GGML_TYPE_F32, 2L * stride, 3, 8, 1),
-                                   test_tensor(test, GGML_TYPE_F32, 1111, 8, 1, 1), stride, stride / 2, 1);
+        struct ggml_tensor *wave = ggml_conv_transpose_1d(
+            test->ctx, test_tensor(test, GGML_TYPE_F32, 2L * stride, 3, 8, 1),
+            test_tensor(test, GGML_TYPE_F32, 9000 / stride + 11, 8, 1, 1), stride, stride / 2, 1);
         wave = ggml_add(test->ctx, wave, test_tensor(test, GGML_TYPE_F32, 1, 3, 1, 1));
         assert_matches_reference(test, wave, TEST_F32_BOUND);
         assert_int_equal(test_kernel_runs(test, "fold"), 1);
@@ -245,6 +259,7 @@ int main(void) {
         TEST(large_depthwise_convolutions_fuse_in_either_layout),
         TEST(three_by_three_filters_on_planes),
         TEST(each_item_of_a_batch_is_convolved_alone),
+        TEST(tall_filters_on_planes),
         TEST(transposed_convolutions),
         TEST(three_dimensions),
         TEST(resizing),

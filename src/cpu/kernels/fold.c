@@ -1,67 +1,107 @@
 #include "cpu/kernels/fold.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
-static void add(float *to, int64_t to_pitch, const float *from, int64_t from_pitch, int64_t rows, int64_t count) {
-    for (int64_t row = 0; row < rows; row++, to += to_pitch, from += from_pitch) {
-        int64_t i = 0;
-        for (; i + LT_LANES <= count; i += LT_LANES) {
-            v_store(to + i, v_load(to + i) + v_load(from + i));
-        }
-        if (i < count) {
-            v_store_n(to + i, v_load_n(to + i, count - i) + v_load_n(from + i, count - i), count - i);
+#define MAX_WOVEN 8
+// Of all the phases. Those of one share the search for its taps.
+#define MAX_SUMS 8
+
+// `vectors` of one phase, from element i.
+LT_INLINE void sum_phase(const struct lt_folding *f, const int64_t *lines, int64_t phase, int64_t i, bool is_inner,
+                         int64_t vectors, vf *sums) {
+    LT_UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        sums[v] = v_set(0);
+    }
+    for (int64_t t = f->phase_starts[phase]; t < f->phase_starts[phase + 1]; t++) {
+        const struct lt_fold_tap *tap = &f->taps[t];
+        const int64_t first = lt_clamp(tap->first - i, 0, LT_LANES), end = lt_clamp(tap->end - i, first, LT_LANES);
+        for (int64_t line = 1; line <= lines[0]; line++) {
+            const float *from = lt_beside(f->patches, lines[line] + tap->offset + i);
+            LT_UNROLL
+            for (int64_t v = 0; v < vectors; v++) {
+                sums[v] += is_inner ? v_load(from + v * LT_LANES) : v_load_between(from, first, end);
+            }
         }
     }
 }
 
-// `n` elements of each phase, for a number of phases that is a power of two up to 8.
-LT_INLINE void weave_vectors(float *to, const float *from, int n_phases, int64_t length, int64_t n) {
-    vf vectors[8];
+// For a number of phases that is a power of two.
+LT_INLINE void weave(vf vectors[MAX_WOVEN], int64_t n_phases) {
     LT_UNROLL
-    for (int p = 0; p < n_phases; p++) {
-        vectors[p] = v_load_as(GGML_TYPE_F32, from + p * length, n);
-    }
-    LT_UNROLL
-    for (int woven = 1; woven < n_phases; woven *= 2) {
-        vf zipped[8];
+    for (int64_t woven = 1; woven < n_phases; woven *= 2) {
+        vf zipped[MAX_WOVEN];
         LT_UNROLL
         for (int64_t p = 0; p < n_phases / 2; p++) {
             v_zip(vectors[p], vectors[p + n_phases / 2], &zipped[2 * p]);
         }
         memcpy(vectors, zipped, (size_t)n_phases * sizeof *vectors);
     }
+}
+
+LT_INLINE void fold_vectors(const struct lt_folding *f, int64_t y, int64_t i, int64_t n_phases, bool is_inner,
+                            int64_t vectors) {
+    vf sums[MAX_SUMS];
     LT_UNROLL
     for (int64_t p = 0; p < n_phases; p++) {
-        v_store_as(GGML_TYPE_F32, to + p * LT_LANES, vectors[p], lt_max(0, n * n_phases - p * LT_LANES));
+        sum_phase(f, f->lines + y * f->lines_pitch, p, i, is_inner, vectors, sums + p * vectors);
+    }
+    LT_UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        vf woven[MAX_WOVEN];
+        LT_UNROLL
+        for (int64_t p = 0; p < n_phases; p++) {
+            woven[p] = sums[p * vectors + v];
+        }
+        weave(woven, n_phases);
+        LT_UNROLL
+        for (int64_t p = 0; p < n_phases; p++) {
+            const int64_t x = (i + v * LT_LANES) * n_phases + p * LT_LANES;
+            if (is_inner || x < f->width) {
+                v_store_lanes(f->out + y * f->out_pitch + x, woven[p], is_inner ? LT_LANES : f->width - x);
+            }
+        }
     }
 }
 
-LT_INLINE void weave_row(float *to, const float *from, int n_phases, int64_t length) {
-    int64_t i = 0;
-    for (; i + LT_LANES <= length; i += LT_LANES) {
-        weave_vectors(to + i * n_phases, from + i, n_phases, length, LT_LANES);
-    }
-    if (i < length) {
-        weave_vectors(to + i * n_phases, from + i, n_phases, length, length - i);
+LT_INLINE void fold_woven(const struct lt_folding f, int64_t n_phases) {
+    const int64_t vectors = lt_min(4, MAX_SUMS / n_phases);
+    for (int64_t y = 0; y < f.height; y++) {
+        for (int64_t i = 0; i * n_phases < f.width;) {
+            if (i >= f.inner_first && i + vectors * LT_LANES <= f.inner_end) {
+                fold_vectors(&f, y, i, n_phases, true, vectors);
+                i += vectors * LT_LANES;
+            } else {
+                fold_vectors(&f, y, i, n_phases, false, 1);
+                i += LT_LANES;
+            }
+        }
     }
 }
 
-static void weave(float *to, const float *from, int64_t n_phases, int64_t length, int64_t rows) {
-    for (int64_t row = 0; row < rows; row++, to += n_phases * length, from += n_phases * length) {
-        if (n_phases == 2) {
-            weave_row(to, from, 2, length);
-        } else if (n_phases == 4) {
-            weave_row(to, from, 4, length);
-        } else if (n_phases == 8) {
-            weave_row(to, from, 8, length);
-        } else {
-            for (int64_t p = 0; p < n_phases; p++) {
-                for (int64_t i = 0; i < length; i++) {
-                    to[i * n_phases + p] = from[p * length + i];
+static void fold_scattered(const struct lt_folding f) {
+    for (int64_t y = 0; y < f.height; y++) {
+        for (int64_t i = 0; i * f.n_phases < f.width; i += LT_LANES) {
+            for (int64_t p = 0; p < f.n_phases; p++) {
+                vf sum;
+                float values[LT_LANES];
+                sum_phase(&f, f.lines + y * f.lines_pitch, p, i, false, 1, &sum);
+                v_store(values, sum);
+                for (int64_t lane = 0, x = i * f.n_phases + p; lane < LT_LANES && x < f.width;
+                     lane++, x += f.n_phases) {
+                    f.out[y * f.out_pitch + x] = values[lane];
                 }
             }
         }
     }
 }
 
-const struct lt_fold_kernels LT_FOR_ISA(lt_fold_kernels) = {add, weave};
+static void fold(const struct lt_folding *folding) {
+#define WOVEN(n)                 \
+    case n:                      \
+        fold_woven(*folding, n); \
+        break;
+    switch (folding->n_phases) { WOVEN(1) WOVEN(2) WOVEN(4) WOVEN(MAX_WOVEN) default : fold_scattered(*folding); }
+}
+
+const struct lt_fold_kernels LT_FOR_ISA(lt_fold_kernels) = {fold};

@@ -1,17 +1,34 @@
 // Sums overlapping patches into an image.
 //
-// The results of a row that lie a stride apart form a phase. A tap adds a run of neighbours to one phase, so phases are
-// summed apart and then woven together.
+// The results of a row that lie a stride apart form a phase. A tap gives a run of neighbours to one phase, so phases
+// are summed apart and then woven together.
 #pragma once
 
 #include "base/common.h"
 #include "cpu/dispatch.h"
 
-// Pitches count floats.
+// Element i of its phase, from `first` to before `end`, takes element offset + i of a row of patches.
+struct lt_fold_tap {
+    int64_t offset, first, end;
+};
+
+// One plane of results. Pitches and offsets count floats.
+struct lt_folding {
+    float *out;
+    const float *patches;
+    int64_t out_pitch, width, height;
+    // Phase p has the taps from phase_starts[p] to before phase_starts[p + 1].
+    int64_t n_phases;
+    const int64_t *phase_starts;
+    const struct lt_fold_tap *taps;
+    // From y * lines_pitch: how many rows of patches reach row y, and their offsets.
+    const int64_t *lines;
+    int64_t lines_pitch;
+    int64_t inner_first, inner_end; // the elements that every tap reaches, and every phase has
+};
+
 struct lt_fold_kernels {
-    void (*add)(float *to, int64_t to_pitch, const float *from, int64_t from_pitch, int64_t rows, int64_t count);
-    // to[i * n_phases + p] = from[p * length + i], for each of `rows` such runs that follow one another.
-    void (*weave)(float *to, const float *from, int64_t n_phases, int64_t length, int64_t rows);
+    void (*fold)(const struct lt_folding *folding);
 };
 
 LT_DECLARE_KERNELS(lt_fold_kernels);

@@ -2,16 +2,24 @@
 
 #include "cpu/simd/simd.h"
 
-// What the three taps of a row of the filter meet.
-LT_INLINE void load_taps(int stride, const float *from, vf taps[3]) {
+// What the three taps of a row of the filter meet. With a stride, the pixel that two windows share is taken from the
+// neighbouring lane, so that loads start where the row does.
+LT_INLINE void load_taps(int stride, int pad, const float *from, vf taps[3]) {
     if (stride == 1) {
         taps[0] = v_load(from);
         taps[1] = v_load(from + 1);
         taps[2] = v_load(from + 2);
+        return;
+    }
+    const vf low = v_in_register(v_load(from + pad)), high = v_in_register(v_load(from + pad + LT_LANES));
+    const vbits lanes = v_bits(v_iota() + 0x1p23F);
+    taps[pad] = v_evens(low, high);
+    taps[pad + 1] = v_odds(low, high);
+    if (pad) {
+        taps[0] = v_select(v_equal(v_iota(), v_set(0)), v_set(from[0]), v_pick(taps[2], lanes - 1U));
     } else {
-        taps[0] = v_evens(v_load(from), v_load(from + LT_LANES));
-        taps[1] = v_odds(v_load(from), v_load(from + LT_LANES));
-        taps[2] = v_odds(v_load(from + 1), v_load(from + 1 + LT_LANES));
+        taps[2] =
+            v_select(v_equal(v_iota(), v_set(LT_LANES - 1)), v_set(from[2 * LT_LANES]), v_pick(taps[0], lanes + 1U));
     }
 }
 
@@ -26,7 +34,7 @@ LT_INLINE void apply_vector(const struct lt_stencil *stencil, int stride, bool a
     LT_UNROLL
     for (int row = 0; row < (LT_STENCIL_ROWS - 1) * stride + 3; row++) {
         vf taps[3];
-        load_taps(stride, rows[row] + first, taps);
+        load_taps(stride, stencil->pad, rows[row] + first, taps);
         if (at_edge) {
             taps[0] = v_select(has_left, taps[0], v_set(0));
             taps[2] = v_select(has_right, taps[2], v_set(0));
@@ -47,8 +55,9 @@ LT_INLINE void apply_vector(const struct lt_stencil *stencil, int stride, bool a
     }
 }
 
-LT_INLINE void apply_rows(const struct lt_stencil stencil, int stride, const float *const *restrict rows,
+LT_INLINE void apply_rows(struct lt_stencil stencil, int stride, int pad, const float *const *restrict rows,
                           float *restrict out, int64_t n_rows) {
+    stencil.pad = pad;
     for (int64_t x = 0; x < stencil.count; x += LT_LANES) {
         if (x == 0 || x + LT_LANES >= stencil.count) {
             apply_vector(&stencil, stride, true, rows, x, out, n_rows);
@@ -60,9 +69,11 @@ LT_INLINE void apply_rows(const struct lt_stencil stencil, int stride, const flo
 
 static void apply(const struct lt_stencil *stencil, const float *const *rows, float *out, int64_t n_rows) {
     if (stencil->stride == 1) {
-        apply_rows(*stencil, 1, rows, out, n_rows);
+        apply_rows(*stencil, 1, stencil->pad, rows, out, n_rows);
+    } else if (stencil->pad) {
+        apply_rows(*stencil, 2, 1, rows, out, n_rows);
     } else {
-        apply_rows(*stencil, 2, rows, out, n_rows);
+        apply_rows(*stencil, 2, 0, rows, out, n_rows);
     }
 }
 

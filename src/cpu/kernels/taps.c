@@ -1,6 +1,6 @@
 #include "cpu/kernels/taps.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
 // Enough independent sums to keep the multipliers busy.
 #define VECTORS 8
@@ -55,4 +55,54 @@ static void sum(const struct lt_taps *taps) {
     }
 }
 
-const struct lt_tap_kernels LT_FOR_ISA(lt_tap_kernels) = {sum};
+#define MAX_LINES 4
+
+LT_INLINE void add_lines(vf sums[LT_TAP_ROWS], const float *in, int64_t pitch, const float *weights, int64_t width,
+                         int lines) {
+    vf factors[MAX_LINES];
+    LT_UNROLL
+    for (int64_t line = 0; line < lines; line++) {
+        factors[line] = v_set(weights[line * width]);
+    }
+    LT_UNROLL
+    for (int row = 0; row < LT_TAP_ROWS + lines - 1; row++, in = lt_advanced(in, pitch * (int64_t)sizeof(float))) {
+        const vf values = v_in_register(v_load(in));
+        LT_UNROLL
+        for (int line = 0; line < lines; line++) {
+            if (row >= line && row - line < LT_TAP_ROWS) {
+                sums[row - line] = v_fma(factors[line], values, sums[row - line]);
+            }
+        }
+    }
+}
+
+LT_INLINE void sum_strip(const struct lt_taps *taps, int64_t width, int64_t height, int64_t row, int64_t first) {
+    vf sums[LT_TAP_ROWS] = {0};
+    for (int64_t line = 0; line < height; line += MAX_LINES) {
+        const float *in = taps->in + (row + line) * taps->in_pitch + first;
+        LT_UNROLL
+        for (int lines = 1; lines <= MAX_LINES; lines++) {
+            for (int64_t u = 0; lines == lt_min(height - line, MAX_LINES) && u < width; u++) {
+                add_lines(sums, in + taps->offsets[u], taps->in_pitch, taps->weights + line * width + u, width, lines);
+            }
+        }
+    }
+    LT_UNROLL
+    for (int64_t i = 0; i < LT_TAP_ROWS; i++) {
+        if (row + i < taps->rows) {
+            v_store_lanes(taps->out + (row + i) * taps->out_pitch + first, sums[i], taps->count - first);
+        }
+    }
+}
+
+static void sum_lines(const struct lt_taps *arguments, int64_t width) {
+    const struct lt_taps taps = *arguments;
+    const int64_t height = taps.n_taps / width;
+    for (int64_t row = 0; row < taps.rows; row += LT_TAP_ROWS) {
+        for (int64_t first = 0; first < taps.count; first += LT_LANES) {
+            sum_strip(&taps, width, height, row, first);
+        }
+    }
+}
+
+const struct lt_tap_kernels LT_FOR_ISA(lt_tap_kernels) = {sum, sum_lines};

@@ -16,8 +16,13 @@ struct lt_taps {
     int64_t weight_pitch; // weight(t, i) = weights[t * weight_pitch + i], or weights[t] when this is 0
 };
 
+#define LT_TAP_ROWS 8
+
 struct lt_tap_kernels {
     void (*sum)(const struct lt_taps *taps);
+    // The same for common weights in lines of `width`, each a row of `in` below the last, so that a load serves several
+    // rows. It reads whole vectors, and rows up to a multiple of LT_TAP_ROWS.
+    void (*sum_lines)(const struct lt_taps *taps, int64_t width);
 };
 
 LT_DECLARE_KERNELS(lt_tap_kernels);

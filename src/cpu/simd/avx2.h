@@ -88,6 +88,10 @@ LT_INLINE vf v_load_n(const float *from, int64_t n) {
     return _mm256_maskload_ps(from, v_first_lanes(n));
 }
 
+LT_INLINE vf v_load_between(const float *from, int64_t first, int64_t end) {
+    return _mm256_maskload_ps(from, _mm256_andnot_si256(v_first_lanes(first), v_first_lanes(end)));
+}
+
 LT_INLINE void v_store_n(float *to, vf value, int64_t n) {
     // By halves: the masked store is very slow on AMD's cores.
     if (n == LT_LANES) {

@@ -101,6 +101,10 @@ LT_INLINE vf v_load_n(const float *from, int64_t n) {
     return _mm512_maskz_loadu_ps(v_first_lanes(n), from);
 }
 
+LT_INLINE vf v_load_between(const float *from, int64_t first, int64_t end) {
+    return _mm512_maskz_loadu_ps((vmask)((1U << end) - (1U << first)), from);
+}
+
 LT_INLINE void v_store_n(float *to, vf value, int64_t n) {
     _mm512_mask_storeu_ps(to, v_first_lanes(n), value);
 }

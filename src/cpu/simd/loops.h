@@ -17,6 +17,11 @@ LT_INLINE vf v_first_or(vf value, int64_t lanes, vf others) {
     return lanes == LT_LANES ? value : v_select(v_less(v_iota(), v_set((float)lanes)), value, others);
 }
 
+// The address that many floats away, which may lie outside the array.
+LT_INLINE const float *lt_beside(const float *address, int64_t floats) {
+    return (const float *)((uintptr_t)address + (uintptr_t)floats * sizeof(float));
+}
+
 // Asks for the line that many bytes further on, which may lie outside the array.
 LT_INLINE void lt_fetch(const void *address, int64_t bytes) {
     if (LT_LANES > 4) {

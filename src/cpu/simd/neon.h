@@ -72,6 +72,15 @@ LT_INLINE vf v_load_n(const float *from, int64_t n) {
     return (vf){n > 0 ? from[0] : 0, n > 1 ? from[1] : 0, n > 2 ? from[2] : 0, n > 3 ? from[3] : 0};
 }
 
+LT_INLINE vf v_load_between(const float *from, int64_t first, int64_t end) {
+    vf value = v_set(0);
+    LT_UNROLL
+    for (int i = 0; i < LT_LANES; i++) {
+        value[i] = i >= first && i < end ? from[i] : 0;
+    }
+    return value;
+}
+
 LT_INLINE void v_store_n(float *to, vf value, int64_t n) {
     LT_UNROLL
     for (int i = 0; i < LT_LANES; i++) {

@@ -75,6 +75,10 @@ LT_INLINE vf v_load_n(const float *from, int64_t n) {
     return n > 0 ? *from : 0;
 }
 
+LT_INLINE vf v_load_between(const float *from, int64_t first, int64_t end) {
+    return first < end ? *from : 0;
+}
+
 LT_INLINE void v_store_n(float *to, vf value, int64_t n) {
     if (n > 0) {
         *to = value;

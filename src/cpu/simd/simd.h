@@ -5,6 +5,7 @@
 //   the v_ functions of math/functions.h, whose conditions have the type vmask
 //   v_load, v_store         at any address
 //   v_load_n, v_store_n     the first n lanes, 0 <= n <= LT_LANES, touching no other memory; the rest load as 0
+//   v_load_between(from, first, end)   the same for the lanes from `first` to before `end`
 //   v_load_f16, v_store_f16, v_load_bf16, v_store_bf16, and v_load_as, v_store_as for n lanes of any float type
 //   v_max, v_min            the hardware's: either operand may win against NaN
 //   v_reduce_sum, v_reduce_max   over the lanes, in a fixed order
