@@ -77,7 +77,10 @@ static void fold_box(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const struct lt_step *step = job->step;
     const int32_t *size = step->window.size;
-    const struct lt_box box = lt_grid_box(&job->grid, task);
+    // Channels count first, so that a thread takes the pixels whose patches it has just made.
+    const int64_t *count = job->grid.count, per_plane = count[0] * count[1], in_item = task % (per_plane * count[2]);
+    const struct lt_box box =
+        lt_grid_box(&job->grid, task - in_item + in_item % count[2] * per_plane + in_item / count[2]);
     float *plane = lt_cpu_worker_memory(job->cpu, worker);
     struct lt_fold_tap *taps = (struct lt_fold_tap *)(plane + BOX_FLOATS);
     int64_t *starts = (int64_t *)(taps + size[0]);
