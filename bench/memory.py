@@ -177,6 +177,15 @@ def copy_like(row: Row) -> str:
     return f"copy:{round(2 ** (round(4 * math.log2(row['bytes'] / 8)) / 4))}"
 
 
+def enlarged(row: Row, megabytes: float) -> str:
+    """The case with at least that much traffic: with more rows, or for images a larger batch."""
+    op, shape, *rest = row["case"].split(":")
+    ne = [*map(int, shape.split("x"))]
+    ne += [1] * (len(ne) % 2)
+    ne[-1] *= math.ceil(megabytes * 1e6 / row["bytes"])
+    return ":".join([op, "x".join(map(str, ne)), *rest])
+
+
 def measure(args: argparse.Namespace) -> dict[str, Row]:
     """Each contender's best median over the rounds, which take turns so that all meet the same noise."""
     rows: dict[str, Row] = {}
@@ -232,10 +241,16 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--seconds", type=float, default=0.02, help="for each case and contender")
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument(
+        "--megabytes", type=float, help="enlarge each op to that much traffic, and leave out the graphs"
+    )
     args = parser.parse_intermixed_args()
     listing = "memory_cases.txt" if args.device.upper() == "CPU" else "memory_cases_gpu.txt"
     lines = Path(__file__).with_name(listing).read_text().splitlines()
     args.cases = args.cases or [word for line in lines for word in line.split("#")[0].split()]
+    if args.megabytes:
+        ops = [case for case in args.cases if case.split(":")[0] not in GRAPHS]
+        args.cases = [enlarged(row, args.megabytes) for row in run_program(args.lathe, ops, args).values()]
     set_up_torch(args.threads)
     keep_freed_memory()
     print_table(sorted(measure(args).values(), key=lead))
