@@ -119,6 +119,7 @@ static const struct lt_device_methods methods = {.memory = host_memory,
                                                  .open = open_backend,
                                                  .close = close_backend,
                                                  .run = run_steps,
+                                                 .abilities = LT_RESHAPED_ROWS,
                                                  .steps_per_run = 16};
 
 static char description[128];

@@ -55,17 +55,22 @@ LT_INDEXED_FUNCTIONS(DEFINE_TASK)
 // A task takes some tokens through one block of pairs, whose frequencies it works out once.
 enum { BLOCK_PAIRS = 128, BLOCK_TOKENS = 64 };
 
-static void scaled_wave(const struct lt_step *step, int wave, float *angles, const int64_t at[2], int64_t pairs) {
+static void scaled_waves(const struct lt_step *step, int wave, const float *angles, const int64_t at[2], int64_t pairs,
+                         int64_t tokens) {
     const struct lt_formula_kernels *kernels = LT_KERNELS(lt_formula_kernels);
-    struct lt_formula_call call = {.out = (float *)lt_view_at(&step->dst, at[0], at[1], wave, 0),
-                                   .x = {angles, 0, true},
-                                   .y = {angles, 0, false},
+    const int64_t pitch = step->dst.nb[1] / step->dst.unit;
+    const bool is_flat = pitch == pairs;
+    struct lt_formula_call call = {.out = lt_view_at(&step->dst, at[0], at[1], wave, 0),
+                                   .out_pitch = pitch,
+                                   .x = {.data = angles, .pitch = pairs, .varies = true},
+                                   .y = {.data = angles},
                                    .p = step->floats[LT_ANGLES_GAINS + wave],
-                                   .rows = 1,
-                                   .columns = pairs};
+                                   .rows = is_flat ? 1 : tokens,
+                                   .columns = is_flat ? tokens * pairs : pairs};
     kernels->apply[wave ? LT_FORMULA_SIN : LT_FORMULA_COS](&call);
     if (call.p != 1) {
         call.x.data = call.out;
+        call.x.pitch = pitch;
         kernels->apply[LT_FORMULA_SCALE](&call);
     }
 }
@@ -74,26 +79,28 @@ static void run_angle_rows(void *job, int64_t task, int worker) {
     (void)worker;
     const struct lt_step *step = job;
     const int64_t *ne = step->dst.ne, n_blocks = lt_div_up(ne[0], BLOCK_PAIRS);
-    int64_t at[] = {task % n_blocks * BLOCK_PAIRS, task / n_blocks * BLOCK_TOKENS};
-    const int pairs = (int)lt_min(BLOCK_PAIRS, ne[0] - at[0]);
+    const int64_t at[] = {task % n_blocks * BLOCK_PAIRS, task / n_blocks * BLOCK_TOKENS};
+    const int pairs = (int)lt_min(BLOCK_PAIRS, ne[0] - at[0]), tokens = (int)lt_min(BLOCK_TOKENS, ne[1] - at[1]);
+    _Alignas(LT_CACHE_LINE) float angles[BLOCK_TOKENS * BLOCK_PAIRS];
     double frequencies[BLOCK_PAIRS];
-    int sections[BLOCK_PAIRS];
     for (int i = 0; i < pairs; i++) {
         frequencies[i] = lt_pair_frequency(step, (int)at[0] + i);
-        sections[i] = lt_pair_section(step, (int)at[0] + i);
     }
-    for (const int64_t end = lt_min(at[1] + BLOCK_TOKENS, ne[1]); at[1] < end; at[1]++) {
-        double positions[GGML_MROPE_SECTIONS] = {0};
-        float angles[BLOCK_PAIRS] = {0};
-        for (int section = 0; section < lt_min(step->src[0].ne[1], GGML_MROPE_SECTIONS); section++) {
-            positions[section] = lt_token_position(step, (int)at[1], section);
+    // A run of pairs that take the same position, which compilers vectorize.
+    for (int first = 0, end; first < pairs; first = end) {
+        const int section = lt_pair_section(step, (int)at[0] + first);
+        for (end = first + 1; end < pairs && lt_pair_section(step, (int)at[0] + end) == section;) {
+            end++;
         }
-        for (int i = 0; i < pairs; i++) {
-            angles[i] = lt_angle_of(positions[sections[i]], frequencies[i]);
+        for (int token = 0; token < tokens; token++) {
+            const double position = lt_token_position(step, (int)at[1] + token, section);
+            for (int i = first; i < end; i++) {
+                angles[token * pairs + i] = lt_angle_of(position, frequencies[i]);
+            }
         }
-        scaled_wave(step, 0, angles, at, pairs);
-        scaled_wave(step, 1, angles, at, pairs);
     }
+    scaled_waves(step, 0, angles, at, pairs, tokens);
+    scaled_waves(step, 1, angles, at, pairs, tokens);
 }
 
 struct rotation_job {

@@ -83,9 +83,11 @@ static int64_t chain_length(const struct blocks *blocks, const struct piece *pie
 
 static bool needs_no_buffers(const struct blocks *blocks, const struct piece *piece) {
     const struct lt_stage *first = blocks->program->stages;
-    return blocks->program->n_stages > 0 && needs_no_copy(blocks->values, piece, first) &&
-           needs_no_copy(blocks->operands[0], piece, first) && is_writable(blocks, first) &&
-           chain_length(blocks, piece, 0) == blocks->program->n_stages;
+    if (blocks->program->n_stages == 0) {
+        return is_float_rows(blocks->values) && !piece->is_flat;
+    }
+    return needs_no_copy(blocks->values, piece, first) && needs_no_copy(blocks->operands[0], piece, first) &&
+           is_writable(blocks, first) && chain_length(blocks, piece, 0) == blocks->program->n_stages;
 }
 
 // Repeats the first row by copies that double in length. The next piece, which is no larger, finds them there.

@@ -15,7 +15,9 @@ enum {
 struct job {
     const struct lt_cpu *cpu;
     struct lt_step step;
-    struct lt_view gains, biases;
+    struct lt_step reshaped; // where the program sees dst in another shape than the rows have
+    bool is_reshaped;
+    const float *gains, *biases;
     int64_t piece, n_pieces;
     int64_t n_items, items_per_task;
     int64_t items_per_run;
@@ -33,12 +35,25 @@ static struct lt_row_operand operand_at(const struct lt_view *view, int64_t colu
                       : (struct lt_row_operand){0};
 }
 
+// Runs the program on the elements that a run has stored, which are whole rows of the reshaped dst.
+static void run_reshaped_program(const struct lt_step *step, const struct lt_row_run *run) {
+    const int64_t *ne = step->dst.ne;
+    const int64_t first = (run->dst.data - (const float *)step->dst.data) / ne[0],
+                  end = first + run->count * run->length / ne[0];
+    for (int64_t row = first, rows; row < end; row += rows) {
+        rows = lt_min(end - row, ne[1] - row % ne[1]);
+        const struct lt_region region = {{0, row % ne[1], row / ne[1] % ne[2], row / ne[1] / ne[2]}, 1, 0, rows, ne[0]};
+        lt_cpu_store_results(step, &region, lt_block_of_view(&step->dst, region.first, 1, 0));
+    }
+}
+
 // `at` counts pieces along axis 0.
 static void run_task(void *argument, int64_t task, int worker) {
     const struct job *job = argument;
     const struct lt_step *step = &job->step;
     const int64_t ne[GGML_MAX_DIMS] = {job->n_pieces, step->dst.ne[1], step->dst.ne[2], step->dst.ne[3]};
-    struct lt_row_run run = {.put_stride = job->n_pieces, .constants = step->floats};
+    struct lt_row_run run = {
+        .put_stride = job->n_pieces, .gains = job->gains, .biases = job->biases, .constants = step->floats};
     run.scratch = job->streams ? lt_cpu_worker_memory(job->cpu, worker) : NULL;
     int64_t *at = run.position;
     const int64_t end = lt_min((task + 1) * job->items_per_task, job->n_items);
@@ -52,14 +67,14 @@ static void run_task(void *argument, int64_t task, int worker) {
         for (int i = 0; i < LT_ROW_SOURCES; i++) {
             run.src[i] = operand_at(&step->src[i], at[0] * job->piece, at);
         }
-        run.gains = operand_at(&job->gains, 0, at);
-        run.biases = operand_at(&job->biases, 0, at);
         if (job->is_short) {
             LT_KERNELS(lt_short_row_kernels)->apply((enum lt_row_function)step->ints[0], &run);
         } else {
             LT_KERNELS(lt_row_kernels)->apply[step->ints[0]](&run);
         }
-        if (step->program.n_stages > 0) {
+        if (job->is_reshaped) {
+            run_reshaped_program(&job->reshaped, &run);
+        } else if (step->program.n_stages > 0) {
             const struct lt_region region = {{0, at[1], at[2], at[3]}, 1, 0, run.count, step->dst.ne[0]};
             lt_cpu_store_results(step, &region, lt_block_of_floats(run.dst.data, run.dst.pitch));
         }
@@ -82,15 +97,31 @@ static void line_up(struct lt_step *step) {
     }
 }
 
-// Moves the program's first stage to `operand`, if it applies that formula with contiguous rows.
-static bool take_stage(struct lt_program *program, enum lt_formula formula, struct lt_view *operand) {
+// Removes the program's first stage, if it applies that formula with the same contiguous row everywhere, and returns
+// that.
+static const float *take_stage(struct lt_program *program, enum lt_formula formula) {
     const struct lt_stage *first = &program->stages[0];
-    if (program->n_stages == 0 || first->formula != formula || first->operand.nb[0] != sizeof(float)) {
-        return false;
+    bool fits = program->n_stages > 0 && first->formula == formula && first->operand.nb[0] == sizeof(float);
+    for (int axis = 1; fits && axis < GGML_MAX_DIMS; axis++) {
+        fits = first->operand.nb[axis] == 0 || first->operand.ne[axis] == 1;
     }
-    *operand = first->operand;
+    if (!fits) {
+        return NULL;
+    }
+    const float *row = (const float *)first->operand.data;
     memmove(program->stages, first + 1, (size_t)--program->n_stages * sizeof *first);
-    return true;
+    return row;
+}
+
+// Parts a step whose dst cuts each row into several: into its rows, and its program on rows as long as they can be.
+static void part_from_program(struct lt_step *step, struct lt_step *program) {
+    *program = *step;
+    const int64_t *ne = step->dst.ne;
+    if (row_length(step) % (ne[0] * ne[1]) == 0) {
+        lt_reshape_results(program, (int64_t[]){ne[0] * ne[1], ne[2], ne[3], 1});
+    }
+    step->program.n_stages = 0;
+    lt_view_reshape(&step->dst, step->src[0].ne);
 }
 
 static bool has_whole_lines(const struct lt_view *dst) {
@@ -108,25 +139,29 @@ struct lt_kernel *lt_cpu_rows(struct lt_cpu *cpu, const struct lt_step *step) {
     struct job job;
     job.cpu = cpu;
     job.step = *step;
+    job.is_reshaped = lt_row_stores_rows(function) && row_length(step) != step->dst.ne[0];
+    if (job.is_reshaped) {
+        part_from_program(&job.step, &job.reshaped);
+    }
+    step = &job.step;
     line_up(&job.step);
     job.piece = step->ints[1] ? lt_min(step->ints[1], row_length(step)) : row_length(step);
     job.n_pieces = lt_div_up(row_length(step), job.piece);
     job.n_items = job.n_pieces * (lt_view_count(&step->dst) / step->dst.ne[0]);
     job.is_short = job.n_pieces == 1 && job.piece <= LT_MAX_SHORT_ROW && job.step.dst.ne[1] >= FEWEST_SHORT_ROWS;
-    job.gains.data = job.biases.data = NULL;
-    if (!job.is_short && lt_row_takes_gains(function) && take_stage(&job.step.program, LT_FORMULA_MUL, &job.gains)) {
-        take_stage(&job.step.program, LT_FORMULA_ADD, &job.biases);
-    }
+    job.gains = !job.is_short && lt_row_takes_gains(function) ? take_stage(&job.step.program, LT_FORMULA_MUL) : NULL;
+    job.biases = job.gains ? take_stage(&job.step.program, LT_FORMULA_ADD) : NULL;
 
     const int64_t row_cost = job.piece + ROW_OVERHEAD, elements = job.n_items * row_cost;
     const int n_threads = lt_cpu_threads_for(cpu, function == LT_ROW_SUM ? elements / 4 : elements);
     const int64_t group = job.piece <= LT_ROW_BATCH_FLOATS / WIDEST_VECTOR ? WIDEST_VECTOR : 1;
     job.items_per_task = lt_round_up(lt_div_up(lt_task_elements(elements, n_threads), row_cost), group);
-    job.streams = job.piece <= MAX_STREAMED_ROW && job.step.program.n_stages == 0 && lt_cpu_streams_results(step) &&
-                  has_whole_lines(&job.step.dst);
-    job.items_per_run = job.n_pieces > 1                ? 1
-                        : job.step.program.n_stages > 0 ? lt_round_up(lt_max(1, LT_ROW_BATCH_FLOATS / job.piece), group)
-                                                        : job.items_per_task;
+    const bool has_program = job.is_reshaped || step->program.n_stages > 0;
+    job.streams =
+        job.piece <= MAX_STREAMED_ROW && !has_program && lt_cpu_streams_results(step) && has_whole_lines(&job.step.dst);
+    job.items_per_run = job.n_pieces > 1 ? 1
+                        : has_program    ? lt_round_up(lt_max(1, LT_ROW_BATCH_FLOATS / job.piece), group)
+                                         : job.items_per_task;
     if (job.streams && !lt_cpu_reserve_workers(cpu, (size_t)lt_max(LT_ROW_BATCH_FLOATS, job.piece) * sizeof(float))) {
         return NULL;
     }

@@ -163,6 +163,23 @@ static void scale_shift_and_activation_are_fused(void **state) {
     }
 }
 
+// Groups that are no longer than a row may be: the program has dst's own shape, in which a group spans several rows.
+static void small_groups_are_fused_too(void **state) {
+    struct test *test = *state;
+    for (int round = 0; round < (test_is_quick() ? 3 : 12); round++, test_clear(test)) {
+        struct ggml_context *ctx = test->ctx;
+        const int64_t groups = test_pick(test, 2, 9), channels = groups * test_pick(test, 2, 5),
+                      width = test_pick(test, 2, round % 3 ? 30 : 3);
+        struct ggml_tensor *a = test_tensor(test, GGML_TYPE_F32, width, test_pick(test, 2, 20), channels, 3);
+        struct ggml_tensor *weights = test_tensor(test, GGML_TYPE_F32, round % 2 ? width : 1, 1, channels, 1);
+        struct ggml_tensor *normal = ggml_group_norm(ctx, a, (int)groups, 1e-6F);
+        test->reuse_memory = true;
+        assert_matches_reference(test, ggml_silu(ctx, ggml_add(ctx, ggml_mul(ctx, normal, weights), weights)),
+                                 TEST_ROUNDING_BOUND);
+        assert_true(!test_on_cpu(test) || test_kernel_runs(test, "") == 1);
+    }
+}
+
 static void short_rows_share_vectors(void **state) {
     struct test *test = *state;
     struct ggml_context *ctx = test->ctx;
@@ -291,6 +308,7 @@ int main(void) {
         TEST(norms),
         TEST(norm_keeps_small_differences_of_large_values),
         TEST(scale_shift_and_activation_are_fused),
+        TEST(small_groups_are_fused_too),
         TEST(short_rows_share_vectors),
         TEST(a_row_does_not_depend_on_its_neighbours),
         TEST(results_larger_than_a_cache),

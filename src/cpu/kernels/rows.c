@@ -81,7 +81,6 @@ LT_INLINE vf as_indices(vf value) {
 }
 
 #define FOR_ROWS for (int64_t row = 0; row < batch.count; row++)
-#define AT(operand) v_load_lanes(row_of(&batch, batch.run.operand, row) + i, lanes)
 #define ELEMENT(e) (fetch_ahead(&batch, row, i), (e))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): some arguments are names to declare
@@ -130,19 +129,19 @@ LT_INLINE int64_t in_parts(const struct batch *batch) {
             v_store_lanes(RESULT_AT, e, lanes);                                                                  \
         }                                                                                                        \
     }
-#define ROW_STORE(e)                           \
-    if (!batch.run.gains.data) {               \
-        STORE_ROWS(e)                          \
-    } else if (!batch.run.biases.data) {       \
-        STORE_ROWS((e)*AT(gains))              \
-    } else {                                   \
-        STORE_ROWS((e)*AT(gains) + AT(biases)) \
+#define ROW_STORE(e)                                                                                         \
+    if (!batch.run.gains) {                                                                                  \
+        STORE_ROWS(e)                                                                                        \
+    } else if (!batch.run.biases) {                                                                          \
+        STORE_ROWS((e)*v_load_lanes(batch.run.gains + i, lanes))                                             \
+    } else {                                                                                                 \
+        STORE_ROWS((e)*v_load_lanes(batch.run.gains + i, lanes) + v_load_lanes(batch.run.biases + i, lanes)) \
     }
 #define ROW_SUM(name, e) FOLD(name, false, 0, e)
 #define ROW_MAX(name, e) FOLD(name, true, -LT_INFINITY, e)
 #define ROW_PUT(k, value) put(&batch, k, value)
 #define ROW_PUT_INDEX(value) ROW_PUT(0, as_indices(value))
-#define ROW_AT(k) AT(src[k])
+#define ROW_AT(k) v_load_lanes(row_of(&batch, batch.run.src[k], row) + i, lanes)
 #define ROW_OF(value) v_pick(value, (vbits){0} + (uint32_t)row)
 #define ROW_INDEX (v_iota() + (float)i)
 #define ROW_KEEP(e) v_store_lanes(batch.kept.data + row * batch.kept.pitch + i, e, lanes)
@@ -157,7 +156,8 @@ LT_INLINE int64_t in_parts(const struct batch *batch) {
 #include "math/rows.h"
 
 LT_INLINE void run_batches(struct batch batch, void (*function)(struct batch)) {
-    const int64_t most = lt_clamp(LT_ROW_BATCH_FLOATS / batch.run.length, 1, LT_LANES);
+    const int64_t most =
+        lt_clamp(LT_ROW_BATCH_FLOATS / (batch.run.src[1].data ? 2 : 1) / batch.run.length, 1, LT_LANES);
     batch.kept.pitch = batch.run.scratch ? batch.run.length : batch.run.dst.pitch;
     for (; batch.first < batch.run.count; batch.first += most) {
         batch.count = lt_min(most, batch.run.count - batch.first);
@@ -171,10 +171,10 @@ LT_INLINE void apply(const struct lt_row_run *run, enum lt_row_function code, vo
     struct batch batch = {.run = *run};
     if (lt_row_takes_gains(code) || (code == LT_ROW_SOFTMAX && !run->src[1].data)) {
         batch.run.src[1].data = NULL;
-        batch.run.gains.data = lt_row_takes_gains(code) ? run->gains.data : NULL;
+        batch.run.gains = lt_row_takes_gains(code) ? run->gains : NULL;
         run_batches(batch, function);
     } else {
-        batch.run.gains.data = NULL;
+        batch.run.gains = NULL;
         run_batches(batch, function);
     }
 }

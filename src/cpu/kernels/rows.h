@@ -16,7 +16,7 @@ struct lt_row_operand {
 // Rows that follow each other along axis 1.
 struct lt_row_run {
     struct lt_row_operand dst, src[LT_ROW_SOURCES];
-    struct lt_row_operand gains, biases; // what a norm is multiplied by, and what is then added; biases need gains
+    const float *gains, *biases; // what each row of a norm is multiplied by, and what is then added; biases need gains
     int64_t count, length;
     int64_t put_stride; // between the values of a function that gives a few
     int64_t position[GGML_MAX_DIMS];
