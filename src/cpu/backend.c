@@ -98,6 +98,7 @@ static void close_backend(ggml_backend_t backend) {
     struct lt_cpu *cpu = backend->state;
     lt_pool_free(cpu->pool);
     lt_scratch_free(&cpu->shared);
+    lt_scratch_free(&cpu->reordered);
     lt_scratch_free(&cpu->per_worker);
     lt_free(cpu);
 }

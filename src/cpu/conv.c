@@ -6,6 +6,9 @@
 #include "cpu/program.h"
 
 #define MIN_POINTWISE_PIXELS 160
+// Regions copy their pixels several times and store parts of rows, which their estimates leave out.
+#define REGIONS_SHARE 0.85
+#define CYCLES_TO_REORDER_WEIGHT 1.0
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.
 static bool as_product(const struct lt_step *step, struct lt_step *product) {
@@ -41,43 +44,74 @@ struct transforming_method {
     bool (*run)(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
 };
 
-// The fastest that costs less than the limit, or NULL.
-static struct transforming_method *choose_transform(const struct lt_step *step, double limit) {
+struct choice {
+    struct transforming_method *transform; // or NULL
+    bool by_pixels;                        // for the direct method, on which a transform falls back
+    struct lt_pixel_boxes boxes;
+    double cost;
+};
+
+static void choose(const struct lt_step *step, struct choice *choice) {
     static struct transforming_method methods[] = {
         {{.name = "cpu.conv.winograd.stored"}, lt_conv_winograd_cost, lt_conv_winograd},
         {{.name = "cpu.conv.winograd.few"}, lt_conv_winograd_few_cost, lt_conv_winograd_few},
         {{.name = "cpu.conv.winograd.back"}, lt_conv_winograd_back_cost, lt_conv_winograd_back},
         {{.name = "cpu.conv.winograd.pairs"}, lt_conv_in_pairs_cost, lt_conv_in_pairs},
     };
-    struct transforming_method *best = NULL;
+    const double filters_cost = lt_conv_by_filters_cost(step),
+                 pixels_cost = lt_conv_by_pixels_cost(step, &choice->boxes);
+    choice->transform = NULL;
+    choice->by_pixels = pixels_cost < filters_cost;
+    choice->cost = fmin(filters_cost, pixels_cost);
     for (size_t i = 0; i < LT_COUNT(methods); i++) {
         const double cost = methods[i].cost(step);
-        best = cost < limit ? &methods[i] : best;
-        limit = fmin(limit, cost);
+        choice->transform = cost < choice->cost ? &methods[i] : choice->transform;
+        choice->cost = fmin(choice->cost, cost);
     }
-    return best;
+}
+
+static struct lt_kernel *run_choice(struct lt_cpu *cpu, const struct lt_step *step, const struct choice *choice) {
+    static struct lt_kernel by_filters = {.name = "cpu.conv.direct.filters"};
+    static struct lt_kernel by_pixels = {.name = "cpu.conv.direct.pixels"};
+    bool finite = false;
+    if (choice->transform && !choice->transform->run(cpu, step, &finite)) {
+        return NULL;
+    }
+    if (finite) {
+        return &choice->transform->kernel;
+    }
+    if (choice->by_pixels) {
+        return lt_conv_by_pixels(cpu, step, &choice->boxes) ? &by_pixels : NULL;
+    }
+    return lt_conv_by_filters(cpu, step) ? &by_filters : NULL;
+}
+
+static bool spend_on_region(void *budget, const struct lt_step *region) {
+    struct choice choice;
+    choose(region, &choice);
+    return (*(double *)budget -= choice.cost) > 0;
+}
+
+static bool run_region(void *cpu, const struct lt_step *region) {
+    struct choice choice;
+    choose(region, &choice);
+    return run_choice(cpu, region, &choice) != NULL;
 }
 
 struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel pointwise = {.name = "cpu.conv.pointwise"};
-    static struct lt_kernel by_filters = {.name = "cpu.conv.direct.filters"};
-    static struct lt_kernel by_pixels = {.name = "cpu.conv.direct.pixels"};
+    static struct lt_kernel regions = {.name = "cpu.conv.regions"};
     struct lt_step product;
     if (as_product(step, &product)) {
         return lt_cpu_matmul(cpu, &product) ? &pointwise : NULL;
     }
-    struct lt_pixel_boxes boxes;
-    const double filters_cost = lt_conv_by_filters_cost(step), pixels_cost = lt_conv_by_pixels_cost(step, &boxes);
-    struct transforming_method *method = choose_transform(step, fmin(filters_cost, pixels_cost));
-    bool finite = false;
-    if (method && !method->run(cpu, step, &finite)) {
-        return NULL;
+    struct choice choice;
+    choose(step, &choice);
+    double budget = choice.cost * REGIONS_SHARE - CYCLES_TO_REORDER_WEIGHT * (double)lt_view_count(&step->src[0]);
+    if (lt_conv_meets_much_padding(step) && lt_conv_for_regions(step, spend_on_region, &budget)) {
+        struct lt_step by_taps = *step;
+        return lt_conv_separate_taps(cpu, &by_taps.src[0]) && lt_conv_for_regions(&by_taps, run_region, cpu) ? &regions
+                                                                                                             : NULL;
     }
-    if (finite) {
-        return &method->kernel;
-    }
-    if (pixels_cost < filters_cost) {
-        return lt_conv_by_pixels(cpu, step, &boxes) ? &by_pixels : NULL;
-    }
-    return lt_conv_by_filters(cpu, step) ? &by_filters : NULL;
+    return run_choice(cpu, step, &choice);
 }

@@ -34,3 +34,12 @@ double lt_conv_winograd_back_cost(const struct lt_step *step);
 // F(2, 3) along x.
 bool lt_conv_in_pairs(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
 double lt_conv_in_pairs_cost(const struct lt_step *step);
+
+// A quick guess at whether regions could pay.
+bool lt_conv_meets_much_padding(const struct lt_step *step);
+// Visits the steps of regions that make up the result, whose taps meet no padding. False when there are no such regions
+// or too many, or when `visit` returns false.
+bool lt_conv_for_regions(const struct lt_step *step, bool (*visit)(void *visitor, const struct lt_step *region),
+                         void *visitor);
+// Turns the view into that of a copy in which any range of taps is quick to pack.
+bool lt_conv_separate_taps(struct lt_cpu *cpu, struct lt_view *kernel);

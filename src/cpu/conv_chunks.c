@@ -1,7 +1,8 @@
 #include "cpu/conv_chunks.h"
 
 bool lt_conv_has_channels_first(const struct lt_view *kernel) {
-    return kernel->nb[2] == kernel->unit && kernel->ne[2] > 1;
+    return (kernel->nb[2] == kernel->unit || (kernel->nb[3] == kernel->unit && kernel->nb[2] < kernel->nb[0])) &&
+           kernel->ne[2] > 1;
 }
 
 struct lt_grid lt_conv_chunks(const struct lt_view *kernel) {

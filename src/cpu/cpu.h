@@ -13,6 +13,7 @@ struct lt_cpu {
     int n_threads;
     int asked_threads; // may exceed the cores
     struct lt_scratch shared;
+    struct lt_scratch reordered; // an operand that outlasts several methods
     struct lt_scratch per_worker;
     size_t worker_bytes;
     ggml_abort_callback abort_callback;

@@ -52,6 +52,7 @@ static double tiled_cost(const struct lt_step *step, int side) {
 
 struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel thin = {.name = "cpu.matmul.thin"};
+    static struct lt_kernel short_items = {.name = "cpu.matmul.short"};
     static struct lt_kernel tiled = {.name = "cpu.matmul.tiled"};
     static struct lt_kernel small = {.name = "cpu.matmul.small"};
     struct lt_step folded;
@@ -68,6 +69,10 @@ struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) 
         return lt_matmul_small(cpu, step) ? &small : NULL;
     }
     for (int side = 0; side < 2; side++) {
+        if (streams_well(step, side) && lt_matmul_is_short(step, side)) {
+            lt_matmul_short(cpu, step, side);
+            return &short_items;
+        }
         if (streams_well(step, side)) {
             return lt_matmul_thin(cpu, step, side) ? &thin : NULL;
         }

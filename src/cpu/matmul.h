@@ -8,6 +8,9 @@
 bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side);
 // `side` is the source that is streamed. Its rows are contiguous, and the other has few.
 bool lt_matmul_thin(struct lt_cpu *cpu, const struct lt_step *step, int side);
+// The same for many small items.
+bool lt_matmul_is_short(const struct lt_step *step, int side);
+void lt_matmul_short(struct lt_cpu *cpu, const struct lt_step *step, int side);
 // For a quantized src[0]; rounds src[1] to bytes. Returns the kernel, or NULL.
 struct lt_kernel *lt_matmul_quantized(struct lt_cpu *cpu, const struct lt_step *step);
 

@@ -43,24 +43,16 @@ static enum lt_row_function function_of(const struct norm *norm) {
     return norm->backward ? LT_ROW_NORM_BACK : LT_ROW_NORM;
 }
 
-static struct lt_view last_row_first(struct lt_view rows) {
-    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
-        rows = lt_view_slice(rows, axis, rows.ne[axis] - 1, rows.ne[axis], -1);
-    }
-    return rows;
-}
-
 // Many tasks share each row, and the last pass is elementwise, so that what follows it can be fused. dst and src hold
 // the elements of `rows` under a shape that the rows' statistics broadcast to.
 static void normalise_long_rows(struct lt_plan *plan, struct lt_view rows, float eps, struct lt_view dst,
                                 struct lt_view src) {
     const int64_t *ne = rows.ne;
     const struct lt_view merged = lt_plan_temporary(plan, GGML_TYPE_F32, (int64_t[]){3, ne[1], ne[2], ne[3]});
-    // The cache holds the rows that were written last, and then those that the next pass reads first.
     lt_plan_row_pieces(
-        plan, (struct lt_rows){.function = LT_ROW_MOMENTS, .src = {last_row_first(rows)}}, 3,
+        plan, (struct lt_rows){.function = LT_ROW_MOMENTS, .src = {rows}}, 3,
         (struct lt_rows){.function = LT_ROW_MERGE_MOMENTS,
-                         .dst = last_row_first(merged),
+                         .dst = merged,
                          .constants = {eps, LT_ROW_PIECE, (float)((ne[0] - 1) % LT_ROW_PIECE + 1), (float)ne[0]}});
     struct lt_step apply = {.kind = LT_STEP_MAP, .dst = dst, .src = {src}, .program.n_stages = 3};
     for (int i = 0; i < 3; i++) {

@@ -72,10 +72,12 @@ static void dispatch_transposed(struct lt_vk_recorder *recorder, struct lt_step 
     const uint32_t usual = quads ? TILE_WIDTH : 2 * each;
     const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], area / usual));
     const uint32_t width = ne[0] < usual ? 1U << lt_vk_log2_up(ne[0]) : area / tallest;
-    struct lt_vk_dispatch dispatch = {.shader = "map",
-                                      .kernel = &kernels[quads],
-                                      .constants = {0, GGML_MAX_DIMS, raw, each, width, area / width},
-                                      .grid = {lt_div_up(ne[0], width), lt_div_up(ne[1], area / width), ne[2], ne[3]}};
+    struct lt_vk_dispatch dispatch = {
+        .shader = "map",
+        .kernel = &kernels[quads],
+        .constants = {0, GGML_MAX_DIMS, raw, each, width,
+                      area / width, [7] = !quads && ne[0] >= width && ne[1] >= area / width},
+        .grid = {lt_div_up(ne[0], width), lt_div_up(ne[1], area / width), ne[2], ne[3]}};
     dispatch.groups[0] = lt_vk_positions(dispatch.grid);
     lt_vk_dispatch_step(recorder, step, &dispatch);
 }

@@ -38,11 +38,13 @@ static void dispatch_stencil(struct lt_vk_recorder *recorder, const struct lt_st
     const uint32_t span = shares_pixels ? (uint32_t)lt_even_block(size[0], LONGEST_SPAN, 1) : 1;
     const int64_t fitting = span < size[0] ? 1 : lt_max(1, PIXELS_IN_FLIGHT / (span + 3));
     const uint32_t together = (uint32_t)lt_even_block(lt_div_up(size[1] * size[2], shares), fitting, 1);
+    const bool quads = span == size[0] && lt_vk_has_quads(&step->src[1]) && step->src[1].ne[0] % 4 == 0;
     const struct lt_vk_dispatch dispatch = {.shader = "stencil",
                                             .kernel = kernel,
                                             .constants = {0, channels_last, (uint32_t)size[0], (uint32_t)size[1], run,
                                                           shares_pixels ? stride : 1, channels, filters, shares,
-                                                          terms > MOST_TERMS, span, together},
+                                                          terms > MOST_TERMS, span, together,
+                                                          quads ? (uint32_t)step->window.pad[0] % 4 : 4},
                                             .groups = {lt_div_up(positions * shares, LT_VK_GROUP)},
                                             .grid = {channels_last ? ne[2] : runs, channels_last ? runs : ne[1],
                                                      channels_last ? ne[1] : ne[2] / filters, ne[3]},

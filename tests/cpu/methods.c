@@ -53,6 +53,7 @@ static void products(void **state) {
         {"matmul.thin", 301, 3, 1100, 1},  {"matmul.thin", 70, 13, 1500, 1},  {"matmul.thin", 9, 7, 12000, 1},
         {"matmul.thin", 2, 301, 700, 2},   {"matmul.tiled", 601, 53, 300, 1}, {"matmul.tiled", 41, 41, 33, 9},
         {"matmul.tiled", 19, 21, 9000, 1}, {"matmul.small", 3, 5, 7, 1101},   {"matmul.small", 1, 1, 32, 70},
+        {"matmul.short", 1, 1, 101, 1501}, {"matmul.short", 9, 2, 130, 301},
     };
     test->reuse_memory = true;
     for (size_t i = 0; i < 2 * LT_COUNT(cases); i++) {
@@ -199,13 +200,26 @@ static void scratch_does_not_grow_with_the_image(void **state) {
     assert_in_range(cpu->shared.capacity + cpu->worker_bytes, 1, 3 << 20);
 }
 
+static void taps_in_the_padding_are_left_out(void **state) {
+    struct test *test = *state;
+    test->reuse_memory = true;
+    for (int i = 0; i < 2; i++) {
+        struct ggml_tensor *kernel =
+            (i ? test_strided_tensor : test_tensor)(test, i ? GGML_TYPE_F16 : GGML_TYPE_F32, 3, 3, 70, 50);
+        struct ggml_tensor *image = test_tensor(test, GGML_TYPE_F32, 25, 21, 70, 2);
+        struct ggml_tensor *result = ggml_conv_2d(test->ctx, kernel, image, 1 + i, 1, 15, 14, 15, 14);
+        check(test, with_bias_and_relu(test, result, i ? 0 : 2), "conv.regions", TEST_F32_BOUND);
+    }
+}
+
 int main(void) {
     // More threads than this machine may have cores.
     static char cores[] = {'0' + CORES, 0};
     if (setenv("LATHE_CORES", cores, 1) != 0) {
         return 1;
     }
-    const struct CMUnitTest tests[] = {TEST(products),
+    const struct CMUnitTest tests[] = {TEST(taps_in_the_padding_are_left_out),
+                                       TEST(products),
                                        TEST(transposed_weights),
                                        TEST(convolutions),
                                        TEST(scratch_does_not_grow_with_the_image),

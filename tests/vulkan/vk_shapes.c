@@ -220,8 +220,21 @@ static void many_small_products(void **state) {
     }
 }
 
+// Each padding puts the aligned quads at another place under the filter.
+static void depthwise_filters_read_whole_quads(void **state) {
+    struct test *test = *state;
+    for (int pad = 0; pad < 5; pad++, test_clear(test)) {
+        struct ggml_tensor *w = test_tensor(test, GGML_TYPE_F32, 3 + pad, 3, 1, 5);
+        struct ggml_tensor *x = test_tensor(test, GGML_TYPE_F32, 20, 6, 5, 2);
+        assert_matches_reference(test, ggml_conv_2d_dw_direct(test->ctx, w, x, 1 + pad % 2, 1, pad, 1, 1, 1),
+                                 TEST_F32_BOUND);
+        assert_int_equal(test_kernel_runs(test, "depthwise"), 1);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(many_small_products),
+    const struct CMUnitTest tests[] = {TEST(depthwise_filters_read_whole_quads),
+                                       TEST(many_small_products),
                                        TEST(transposed_sources_go_through_tiles),
                                        TEST(rows_of_any_length_and_number),
                                        TEST(transposed_rows_need_no_copy),

@@ -7,6 +7,7 @@
 #define MAX_HELD(streams) ((LT_REGISTERS - 1) / (streams)-1)
 #define MAX_SUMS LT_REGISTERS
 #define MIN_PREFETCH_BYTES 4096
+#define MIN_RUN_BYTES 65536
 // No lane sums more terms than this in f32.
 #define RUN ((int64_t)256 * LT_LANES)
 
@@ -90,7 +91,7 @@ LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type, int 
     const int64_t tiles = lt_div_up(dots->n_streamed, streams);
     const int64_t row_bytes = dots->depth * dots->streamed.step;
     // Where rows have no gaps, each stream takes a run of them, since memory is fastest in long runs.
-    const bool in_runs = row_bytes == dots->streamed.stride && passes == 1;
+    const bool in_runs = row_bytes == dots->streamed.stride && passes == 1 && tiles * row_bytes >= MIN_RUN_BYTES;
     const int64_t spacing = in_runs ? tiles : 1, advance = in_runs ? 1 : streams;
     const int64_t ahead = advance * lt_div_up(MIN_PREFETCH_BYTES, row_bytes) * dots->streamed.stride;
     const int64_t prefetch_step = lt_div_up(LT_LANES * dots->streamed.step, passes);
@@ -141,4 +142,22 @@ static void multiply(const struct lt_dots *dots) {
     }
 }
 
-const struct lt_dot_kernels LT_FOR_ISA(lt_dot_kernels) = {multiply};
+static void multiply_pairs(struct lt_block a, struct lt_block b, int64_t count, int64_t depth, float *out) {
+    for (int64_t first = 0; first < count; first += LT_LANES) {
+        vf sums[LT_LANES];
+        LT_UNROLL
+        for (int i = 0; i < LT_LANES; i++) {
+            const int64_t row = lt_min(first + i, count - 1);
+            const float *x = (const float *)lt_block_at(a, row, 0).data;
+            const float *y = (const float *)lt_block_at(b, row, 0).data;
+            int64_t k = depth % LT_LANES;
+            sums[i] = k ? v_load_as(GGML_TYPE_F32, x, k) * v_load_as(GGML_TYPE_F32, y, k) : v_set(0);
+            for (; k < depth; k += LT_LANES) {
+                sums[i] = v_fma(v_load(x + k), v_load(y + k), sums[i]);
+            }
+        }
+        v_store(out + first, v_combine_tree(false, sums, LT_LANES));
+    }
+}
+
+const struct lt_dot_kernels LT_FOR_ISA(lt_dot_kernels) = {multiply, multiply_pairs};

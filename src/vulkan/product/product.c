@@ -1,6 +1,7 @@
 // MATMUL and CONV steps: chooses the arithmetic, and cuts a step into pieces whose scratch is bounded.
 #include "vulkan/product/product.h"
 
+#include "plan/product_parts.h"
 #include "vulkan/quant.h"
 #include "vulkan/steps.h"
 
@@ -26,39 +27,6 @@ static struct lt_kernel *kernel_of(const struct lt_step *step, enum lt_vk_format
          {.name = "vulkan.matmul.coopmat.split"}},
         {{.name = "vulkan.conv.plain"}, {.name = "vulkan.conv.coopmat.half"}, {.name = "vulkan.conv.coopmat.split"}}};
     return &kernels[step->kind == LT_STEP_CONV][format];
-}
-
-static void slice(struct lt_view *view, int axis, int64_t first, int64_t count) {
-    if (view->data) {
-        *view = lt_view_slice(*view, axis, first, count, 1);
-    }
-}
-
-// The step that makes part of an axis of the result. Of a batch axis, the part must not straddle shared weights.
-static struct lt_step part_of(const struct lt_step *step, int axis, int64_t first, int64_t count) {
-    struct lt_step part = *step;
-    slice(&part.dst, axis, first, count);
-    for (int i = 0; i < part.program.n_stages; i++) {
-        slice(&part.program.stages[i].operand, axis, first, count);
-    }
-    if (step->kind == LT_STEP_CONV && axis < 2) {
-        // Only the pixels that the part reads, or one if it reads none.
-        const int64_t stride = step->window.stride[axis];
-        const int64_t reach = (count - 1) * stride + (step->src[0].ne[axis] - 1) * step->window.dilation[axis] + 1;
-        const int64_t start = first * stride - step->window.pad[axis];
-        const int64_t begin = lt_clamp(start, 0, step->src[1].ne[axis] - 1);
-        slice(&part.src[1], axis, begin, lt_clamp(start + reach, begin + 1, step->src[1].ne[axis]) - begin);
-        part.window.pad[axis] = (int32_t)(begin - start);
-    } else if (step->kind == LT_STEP_CONV) {
-        slice(&part.src[axis - 2], 3, first, count);
-    } else if (axis < 2) {
-        slice(&part.src[axis], 1, first, count);
-    } else {
-        const int64_t sharing = step->dst.ne[axis] / step->src[0].ne[axis];
-        slice(&part.src[0], axis, first / sharing, lt_div_up(count, sharing));
-        slice(&part.src[1], axis, first, count);
-    }
-    return part;
 }
 
 // The outermost axis of the result that can be cut to shrink the filters, or else the image. -1 when there is none.
@@ -90,18 +58,6 @@ static int axis_of_sum(const struct lt_step *step) {
     }
     const bool possible = step->dst.type == GGML_TYPE_F32 && step->program.n_stages < LT_MAX_STAGES;
     return possible && lt_is_float_type(filters->type) && filters->ne[longest] > 1 ? longest : -1;
-}
-
-// The step that takes some of the terms of each sum.
-static struct lt_step terms_of(const struct lt_step *step, int axis, int64_t first, int64_t count) {
-    struct lt_step part = *step;
-    slice(&part.src[0], axis, first, count);
-    if (step->kind == LT_STEP_CONV && axis < 2) {
-        part.window.pad[axis] -= (int32_t)(first * step->window.dilation[axis]);
-    } else {
-        slice(&part.src[1], axis, first, count);
-    }
-    return part;
 }
 
 static struct lt_step added_to_dst(const struct lt_step *step) {
@@ -167,16 +123,16 @@ static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step 
     if (sum_axis >= 0 && (axis < 0 || (lt_view_count(&step->dst) * 64 <= bytes && !lt_vk_is_weights(&step->src[0])))) {
         const int64_t length = step->src[0].ne[sum_axis];
         const int64_t middle = length > LT_VK_ROW_UNIT ? lt_round_up(length / 2, 32) : length / 2;
-        struct lt_step part = terms_of(step, sum_axis, 0, middle);
+        struct lt_step part = lt_product_terms(step, sum_axis, 0, middle);
         part.program.n_stages = 0;
         run_in_pieces(recorder, &part, continued);
-        part = terms_of(step, sum_axis, middle, length - middle);
+        part = lt_product_terms(step, sum_axis, middle, length - middle);
         run_in_pieces(recorder, &part, true);
     } else if (axis >= 0) {
         const int64_t middle = cut_point(step, axis);
-        struct lt_step part = part_of(step, axis, 0, middle);
+        struct lt_step part = lt_product_part(step, axis, 0, middle);
         run_in_pieces(recorder, &part, continued);
-        part = part_of(step, axis, middle, step->dst.ne[axis] - middle);
+        part = lt_product_part(step, axis, middle, step->dst.ne[axis] - middle);
         run_in_pieces(recorder, &part, continued);
     } else {
         run_unpacked(recorder, &whole);

@@ -18,6 +18,7 @@ layout(constant_id = 4) const uint TILE_WIDTH = 0;
 layout(constant_id = 5) const uint TILE_HEIGHT = 0;
 const uint NO_JOIN = 0, WRAPPED = 2, MIRRORED = 3; // an lt_join_rule plus 1
 layout(constant_id = 6) const uint JOIN = NO_JOIN;
+layout(constant_id = 7) const bool FITS = false; // whether dst is at least as large as a tile
 
 shared uint tile[WHOLE_QUADS ? 1 : TILE_WIDTH * TILE_HEIGHT * 33 / 32 + 1];
 #define TILE_AT(index) tile[(index) + (index) / clamp(TILE_WIDTH, 32, 64)]
@@ -44,28 +45,31 @@ uint64_t source_address(ivec4 at, out bool present) {
     return inside ? address_of(step.src[0], at) : address_of(step.src[1], at - step.dst.ne + step.src[1].ne);
 }
 
+uint read_element(uint64_t address) {
+    return !RAW                   ? floatBitsToUint(load(SRC0_TYPE, address))
+           : DST_TYPE == TYPE_F32 ? Words(address).at[0]
+           : DST_TYPE == TYPE_F16 ? uint(Shorts(address).at[0])
+                                  : uint(Bytes(address).at[0]);
+}
+
 // Callers move a position outside dst to its edge, for the same reason.
 uint read(ivec4 at) {
     if (SRC0_TYPE == TYPE_ABSENT) {
         return 0;
     }
     bool present;
-    uint64_t address = source_address(at, present);
-    uint bits = !RAW                   ? floatBitsToUint(load(SRC0_TYPE, address))
-                : DST_TYPE == TYPE_F32 ? Words(address).at[0]
-                : DST_TYPE == TYPE_F16 ? uint(Shorts(address).at[0])
-                                       : uint(Bytes(address).at[0]);
+    uint bits = read_element(source_address(at, present));
     return present ? bits : 0;
 }
 
 // To `places`.
-void write(uvec4 bits, const bool inside) {
+void write(uvec4 bits) {
     if (!RAW) {
         finish4_at(ivec4(0), uintBitsToFloat(bits));
         return;
     }
     [[unroll]] for (int i = 0; i < 4; i++) {
-        if (inside || places[i].x < step.dst.ne.x) {
+        if (places[i].x < step.dst.ne.x) {
             uint64_t address = address_of(step.dst, places[i]);
             if (DST_TYPE == TYPE_F32) {
                 Words(address).at[0] = bits[i];
@@ -154,18 +158,22 @@ void map_elements() {
         bits[i] = read(places[i]);
         places[i].x = index < step.grid.count ? places[i].x : step.dst.ne.x;
     }
-    write(bits, false);
+    write(bits);
 }
 
-// `whole` is a constant that says the tile lies within dst.
-void map_tile(const bool whole) {
+void map_tile() {
     const uint width = max(TILE_WIDTH, 1), height = max(TILE_HEIGHT, 1);
+    // The last tiles move back to lie within the source, where it is large enough, and write only what is theirs. An
+    // invocation's addresses are then one of its own plus offsets that all share, which takes few registers.
     ivec4 corner = tile_corner();
+    ivec2 ne = step.dst.ne.xy, start = FITS ? min(corner.xy, ne - ivec2(width, height)) : corner.xy;
+    ivec2 own = start + ivec2(LOCAL_ID / height, LOCAL_ID % height);
+    uint64_t address = address_of(step.src[0], ivec4(own.yx, corner.zw));
     uint values[EACH];
     [[unroll]] for (uint i = 0; i < EACH; i++) {
-        uint index = i * GROUP_SIZE + LOCAL_ID;
-        ivec2 at = corner.xy + ivec2(index / height, index % height);
-        values[i] = read(ivec4(whole ? at.yx : min(at, step.dst.ne.xy - 1).yx, corner.zw));
+        ivec2 offset = ivec2(i * GROUP_SIZE / height, i * GROUP_SIZE % height);
+        values[i] = FITS ? read_element(address + offset.y * step.src[0].nb.x + offset.x * step.src[0].nb.y)
+                         : read(ivec4(min(own + offset, ne - 1).yx, corner.zw));
     }
     [[unroll]] for (uint i = 0; i < EACH; i++) {
         uint index = i * GROUP_SIZE + LOCAL_ID;
@@ -176,11 +184,11 @@ void map_tile(const bool whole) {
         uvec4 bits;
         [[unroll]] for (int i = 0; i < 4; i++) {
             uint index = (first + i) * GROUP_SIZE + LOCAL_ID;
-            places[i] = corner + ivec4(index % width, index / width, 0, 0);
-            places[i].x = whole || places[i].y < step.dst.ne.y ? places[i].x : step.dst.ne.x;
+            ivec2 at = start + ivec2(index % width, index / width);
+            places[i] = ivec4(at.y < ne.y && all(greaterThanEqual(at, corner.xy)) ? at.x : ne.x, at.y, corner.zw);
             bits[i] = TILE_AT(index);
         }
-        write(bits, whole);
+        write(bits);
     }
 }
 
@@ -193,11 +201,7 @@ void main() {
         }
     } else if (TILE_WIDTH == 0) {
         map_elements();
-    } else if (EACH != 32) {
-        map_tile(false);
-    } else if (all(lessThanEqual(tile_corner().xy + ivec2(TILE_WIDTH, TILE_HEIGHT), step.dst.ne.xy))) {
-        map_tile(true); // only a large step is worth compiling both
     } else {
-        map_tile(false);
+        map_tile();
     }
 }

@@ -20,6 +20,8 @@ layout(constant_id = 9) const bool ROW_SUMS = false;
 layout(constant_id = 10) const int SPAN = 1;
 // The rows whose loads overlap.
 layout(constant_id = 11) const int TOGETHER = 1;
+// Where a span's pixels from this one on are whole, aligned quads; 4 or more if they are not.
+layout(constant_id = 12) const int FIRST_QUAD = 4;
 
 #define FOR_FILTERS [[unroll]] for (int f = 0; f < FILTERS; f++)
 
@@ -28,8 +30,12 @@ const int REACH = 3 * STRIDE + SPAN;
 // False for a row past the filter's last, which counts as zeros.
 bool row_exists;
 
+bool has_pixel(ivec4 at) {
+    return row_exists && all(lessThan(uvec2(at.xy), uvec2(step.src[1].ne.xy)));
+}
+
 float pixel_at(ivec4 at) {
-    return row_exists && all(lessThan(uvec2(at.xy), uvec2(step.src[1].ne.xy))) ? load_at(SRC(1), at) : 0;
+    return has_pixel(at) ? load_at(SRC(1), at) : 0;
 }
 
 float weight_at(int u, int v, int channel, int f) {
@@ -41,8 +47,15 @@ vec4 sums[FILTERS], totals[FILTERS];
 
 void add_span(ivec4 corner, int first, int v) {
     float pixels[REACH];
+    vec4 quad;
     [[unroll]] for (int i = 0; i < REACH; i++) {
-        pixels[i] = pixel_at(corner + ivec4(first + i, 0, 0, 0));
+        ivec4 at = corner + ivec4(first + i, 0, 0, 0);
+        int lane = (i - FIRST_QUAD) & 3;
+        bool in_quad = FIRST_QUAD < 4 && i >= FIRST_QUAD && i - lane + 2 <= REACH;
+        if (in_quad && lane == 0) {
+            quad = has_pixel(at) ? load_quad(SRC1_TYPE, address_of(step.src[1], at)) : vec4(0);
+        }
+        pixels[i] = in_quad ? quad[lane] : pixel_at(at);
     }
     [[unroll]] for (int u = 0; u < SPAN; u++) {
         vec4 met = vec4(pixels[u], pixels[u + STRIDE], pixels[u + 2 * STRIDE], pixels[u + 3 * STRIDE]);
