@@ -92,7 +92,7 @@ static void convolutions(void **state) {
         {"conv.pointwise", 1, 40, 50, 23, 21, 2, 1},
         {"conv.winograd.few", 3, 150, 75, 8, 8, 1, 1},
         {"conv.winograd.stored", 3, 47, 79, 27, 19, 1, 1},
-        {"conv.direct.filters", 3, 40, 128, 3, 3, 11, 2},
+        {"conv.direct.filters", 3, 40, 128, 4, 4, 11, 2},
         {"conv.direct.pixels", 5, 13, 1, 150, 37, 1, 1},
         {"conv.direct.pixels", 7, 3, 7, 129, 30, 2, 2},
         // So many filters that the workers share them, or else the tiles.

@@ -76,7 +76,7 @@ static void dispatch_thin(struct lt_vk_recorder *recorder, struct lt_step step, 
     const uint32_t quads = whole && has_eights(&step.src[0]) ? 2 : 1;
     const struct team team = choose_team(lt_vk_info(recorder), ne, piece, lt_div_up(piece, 4L * quads));
     step.ints[0] = (int32_t)(ne[2] / step.src[0].ne[2]);
-    step.ints[1] = (int32_t)(ne[3] / lt_max(1, step.src[0].ne[3]));
+    step.ints[1] = (int32_t)(ne[3] / step.src[0].ne[3]);
     step.ints[2] = (int32_t)piece;
     const struct lt_vk_dispatch dispatch = {
         .shader = "thin",
@@ -108,9 +108,9 @@ static void run_thin(struct lt_vk_recorder *recorder, const struct lt_step *step
     for (int i = lt_result_views(&sum, views); i-- > 0;) {
         *views[i] = lt_view_permute(*views[i], 3, 0, 1, 2);
     }
-    dispatch_thin(recorder,
-                  (struct lt_step){.dst = lt_view_permute(sum.src[0], 1, 2, 3, 0), .src = {step->src[0], step->src[1]}},
-                  piece);
+    struct lt_step pieces = {.dst = lt_view_permute(sum.src[0], 1, 2, 3, 0)};
+    memcpy(pieces.src, step->src, sizeof pieces.src);
+    dispatch_thin(recorder, pieces, piece);
     lt_vk_rows(recorder, &sum);
 }
 
