@@ -5,7 +5,7 @@
 
 #include "vulkan/grid.h"
 
-enum { TILE_AREA = 16 * LT_VK_GROUP, TILE_WIDTH = 32 };
+enum { TILE_AREA = 16 * LT_VK_GROUP, TILE_WIDTH = 32, QUAD_TILE_BYTES = 64 };
 
 int lt_vk_map_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
     int count = lt_result_views(step, views);
@@ -65,11 +65,12 @@ static void dispatch_transposed(struct lt_vk_recorder *recorder, struct lt_step 
     const int64_t *ne = step->dst.ne;
     step->src[0] = lt_view_permute(step->src[0], 1, 0, 2, 3);
     const bool quads = lt_vk_all_whole_quads(step);
-    const bool large =
-        lt_view_count(&step->dst) >= LT_VK_MANY_ELEMENTS && lt_vk_info(recorder)->shared_memory >= 10 * TILE_AREA;
+    // Larger tiles have fewer edges, where unaligned rows write parts of sectors.
+    const bool large = lt_view_count(&step->dst) >= LT_VK_MANY_ELEMENTS && lt_min(ne[0], ne[1]) >= 2L * TILE_WIDTH &&
+                       lt_vk_info(recorder)->shared_memory >= 10 * TILE_AREA;
     const uint32_t each = !quads && large ? 32 : 16;
     const uint32_t area = each * LT_VK_GROUP;
-    const uint32_t usual = quads ? TILE_WIDTH : 2 * each;
+    const uint32_t usual = quads ? QUAD_TILE_BYTES / (uint32_t)step->dst.unit : 2 * each;
     const uint32_t tallest = 1U << lt_vk_log2_up(lt_min(ne[1], area / usual));
     const uint32_t width = ne[0] < usual ? 1U << lt_vk_log2_up(ne[0]) : area / tallest;
     struct lt_vk_dispatch dispatch = {
