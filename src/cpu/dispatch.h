@@ -4,6 +4,9 @@
 
 #include "base/isa.h"
 
+// How many bytes ahead a kernel that runs through memory asks for it.
+#define LT_FETCH_DISTANCE 2048
+
 #if defined(__x86_64__)
 #define LT_DECLARE_KERNELS(table) extern const struct table table##_scalar, table##_avx2, table##_avx512
 #define LT_KERNELS(table) \

@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "cpu/kernels/formula.h"
 #include "cpu/kernels/rotate.h"
+#include "cpu/program.h"
 
 typedef double lt_wide;
 
@@ -106,6 +107,7 @@ static void run_angle_rows(void *job, int64_t task, int worker) {
 struct rotation_job {
     const struct lt_step *step;
     int64_t tokens_per_task;
+    bool streams;
 };
 
 // A task turns all the heads of some tokens.
@@ -123,6 +125,7 @@ static void run_rotated_rows(void *argument, int64_t task, int worker) {
                                            .sines = (const float *)lt_view_at(&step->src[1], 0, at[2], 1, 0),
                                            .rows = ne[1],
                                            .pairs = ne[0] / 2,
+                                           .streams = job->streams,
                                            .neighbours = step->ints[LT_ROTATE_SPACING] == 2});
     }
 }
@@ -143,7 +146,8 @@ struct lt_kernel *lt_cpu_indexed(struct lt_cpu *cpu, const struct lt_step *step)
                    lt_div_up(ne[0], BLOCK_PAIRS) * lt_div_up(ne[1], BLOCK_TOKENS), run_angle_rows, (void *)step);
     } else if (has_rows && step->ints[0] == LT_INDEXED_ROTATE) {
         const int n_threads = lt_cpu_threads_for(cpu, positions / 2);
-        struct rotation_job job = {step, lt_div_up(lt_task_elements(2 * positions, n_threads), ne[0] * ne[1])};
+        struct rotation_job job = {step, lt_div_up(lt_task_elements(2 * positions, n_threads), ne[0] * ne[1]),
+                                   ne[0] % 32 == 0 && lt_cpu_streams_results(step) && lt_has_whole_lines(&step->dst)};
         lt_cpu_run(cpu, n_threads, lt_div_up(ne[2] * ne[3], job.tokens_per_task), run_rotated_rows, &job);
     } else {
         lt_cpu_run(cpu, lt_cpu_threads_for(cpu, 16 * positions), lt_div_up(positions, TASK_SIZE),

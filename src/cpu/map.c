@@ -62,7 +62,9 @@ static mover *choose_mover(const struct lt_step *step, int row_axis) {
     const bool turns =
         src->data && src->type == GGML_TYPE_F32 && src->nb[row_axis] == src->unit && src->nb[0] > src->unit;
     const bool may_wait_in_dst = is_copy || (step->dst.type == GGML_TYPE_F32 && !lt_reads_results(step));
-    return turns && may_wait_in_dst && !lt_cpu_streams_results(step) ? copy_transposed : lt_cpu_store_results;
+    return turns && may_wait_in_dst && (step->dst.ne[0] < MISS_ELEMENTS || !lt_cpu_streams_results(step))
+               ? copy_transposed
+               : lt_cpu_store_results;
 }
 
 static void run_task(void *argument, int64_t task, int worker) {

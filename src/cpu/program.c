@@ -13,6 +13,7 @@
 // A pass over memory has no work to hide the slower stores behind, and no operand that it would keep in the cache.
 #define MIN_STREAMED_PASS_BYTES ((int64_t)28 << 20)
 #define MIN_STREAMED_RUN 64
+#define MIN_FETCHED_RUN 8192
 #define FLOAT_SIZE ((int64_t)sizeof(float))
 
 static const float zero = 0;
@@ -29,6 +30,7 @@ struct blocks {
     struct lt_block dst, values, operands[LT_MAX_STAGES];
     const struct lt_block_kernels *move;
     bool streams, has_whole_lines; // of dst
+    int64_t ahead;
     struct buffer value_buffer, operand_buffer;
 };
 
@@ -84,7 +86,7 @@ static int64_t chain_length(const struct blocks *blocks, const struct piece *pie
 static bool needs_no_buffers(const struct blocks *blocks, const struct piece *piece) {
     const struct lt_stage *first = blocks->program->stages;
     if (blocks->program->n_stages == 0) {
-        return is_float_rows(blocks->values) && !piece->is_flat;
+        return is_float_rows(blocks->values) && (!piece->is_flat || is_dense(blocks->values, piece->columns));
     }
     return needs_no_copy(blocks->values, piece, first) && needs_no_copy(blocks->operands[0], piece, first) &&
            is_writable(blocks, first) && chain_length(blocks, piece, 0) == blocks->program->n_stages;
@@ -154,6 +156,8 @@ LT_INLINE void run_stages(struct blocks *blocks, const struct piece *piece, int6
         .x = swaps ? operand : value,
         .y = swaps ? value : operand,
         .upcoming = piece->upcoming,
+        .upcoming_stride = blocks->values.stride,
+        .ahead = blocks->ahead,
         .p = stage->p,
         .q = stage->q,
         .rows = piece->is_flat ? 1 : piece->rows,
@@ -208,10 +212,23 @@ bool lt_reads_results(const struct lt_step *step) {
     return reads;
 }
 
+bool lt_has_whole_lines(const struct lt_view *dst) {
+    uintptr_t bits = (uintptr_t)dst->data | (uintptr_t)(dst->ne[0] * dst->unit);
+    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
+        bits |= dst->ne[axis] > 1 ? (uintptr_t)dst->nb[axis] : 0;
+    }
+    return bits % LT_CACHE_LINE == 0;
+}
+
 bool lt_cpu_streams_results(const struct lt_step *step) {
-    const bool is_pass = step->kind == LT_STEP_MAP || step->kind == LT_STEP_ROWS;
+    const bool is_pass = step->kind != LT_STEP_CONV && step->kind != LT_STEP_MATMUL;
     return lt_view_count(&step->dst) * step->dst.unit >= (is_pass ? MIN_STREAMED_PASS_BYTES : MIN_STREAMED_BYTES) &&
            !lt_reads_results(step);
+}
+
+static bool is_run_flat(const struct blocks *blocks, int64_t rows, int64_t columns) {
+    return columns < (is_dense(blocks->values, columns) ? SHORT_ROW : SHORT_ROW / 2) && columns % 16 != 0 &&
+           rows >= 32 && is_dense(blocks->dst, columns);
 }
 
 // Cuts the rows into pieces that fit the buffers, if any are needed.
@@ -220,11 +237,13 @@ static void run_pieces(struct blocks *blocks, int64_t rows, int64_t columns, boo
     for (int64_t i = 0; i < blocks->program->n_stages; i++) {
         transposes = transposes || is_transposed(blocks->operands[i], rows);
     }
-    const bool is_flat = columns < (is_dense(blocks->values, columns) ? SHORT_ROW : SHORT_ROW / 2) &&
-                         columns % 16 != 0 && rows >= 32 && is_dense(blocks->dst, columns);
-    const bool fetches = may_fetch && blocks->values.step > 0 && blocks->values.step <= FLOAT_SIZE && columns >= PIECE;
-    struct piece piece = {
-        0, 0, rows, columns, columns, is_flat, fetches ? blocks->values.data + LT_FETCH_DISTANCE : NULL};
+    const bool is_flat = is_run_flat(blocks, rows, columns);
+    const bool fetches = may_fetch && rows * columns >= MIN_FETCHED_RUN && is_float_rows(blocks->values);
+    const int64_t ahead = fetches ? lt_fetch_offset(blocks->values.stride, rows, columns * FLOAT_SIZE) : 0;
+    blocks->ahead = blocks->streams ? ahead : LT_FETCH_DISTANCE;
+    const int64_t stride = rows > 1 && !is_flat ? blocks->dst.stride : 0;
+    blocks->has_whole_lines = ((uintptr_t)blocks->dst.data | (uintptr_t)stride) % LT_CACHE_LINE == 0;
+    struct piece piece = {0, 0, rows, columns, columns, is_flat, fetches ? blocks->values.data + ahead : NULL};
     if (needs_no_buffers(blocks, &piece)) {
         run_piece(blocks, &piece);
         return;
@@ -234,13 +253,25 @@ static void run_pieces(struct blocks *blocks, int64_t rows, int64_t columns, boo
         transposes || is_flat ? PIECE / piece.pitch / TRANSPOSED_ROWS * TRANSPOSED_ROWS : PIECE / piece.pitch;
     for (; piece.row < rows; piece.row += most_rows) {
         for (piece.column = 0; piece.column < columns; piece.column += piece.pitch) {
-            const int64_t next = piece.column + piece.pitch;
             piece.rows = lt_min(most_rows, rows - piece.row);
-            piece.columns = lt_min(next, columns) - piece.column;
-            piece.upcoming = fetches && next < columns ? lt_block_at(blocks->values, piece.row, next).data : NULL;
+            piece.columns = lt_min(piece.pitch, columns - piece.column);
+            const bool ends_rows = piece.column + piece.columns == columns;
+            piece.upcoming = fetches ? lt_block_at(blocks->values, piece.row + (ends_rows ? piece.rows : 0),
+                                                   ends_rows ? 0 : piece.column + piece.columns)
+                                           .data
+                                     : NULL;
             run_piece(blocks, &piece);
         }
     }
+}
+
+// The hardware's own prefetcher keeps up with cheap formulas in the cache.
+static bool gains_by_fetching(const struct lt_step *step) {
+    bool gains = lt_view_count(&step->dst) * step->dst.unit >= MIN_STREAMED_BYTES;
+    for (int64_t i = 0; i < step->program.n_stages; i++) {
+        gains = gains || !lt_is_cheap(step->program.stages[i].formula);
+    }
+    return gains && step->kind == LT_STEP_MAP;
 }
 
 void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values) {
@@ -258,8 +289,8 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
     blocks.dst = lt_block_of_view(dst, region->first, row_axis, column_axis);
     blocks.values = !values.data ? zeros : turn ? lt_block_transposed(values) : values;
     blocks.move = LT_KERNELS(lt_block_kernels);
-    blocks.streams = columns >= MIN_STREAMED_RUN && is_float_rows(blocks.dst) && values.data != blocks.dst.data &&
-                     lt_cpu_streams_results(step);
+    blocks.streams = (is_dense(blocks.dst, columns) ? rows * columns : columns) >= MIN_STREAMED_RUN &&
+                     is_float_rows(blocks.dst) && values.data != blocks.dst.data && lt_cpu_streams_results(step);
     if (step->program.n_stages == 0 && !blocks.streams && is_float_rows(blocks.dst) &&
         !is_transposed(blocks.values, rows)) {
         if (values.data != blocks.dst.data) {
@@ -268,14 +299,12 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
         return;
     }
 
-    const int64_t strides = (rows > 1 ? blocks.dst.stride : 0) | columns * FLOAT_SIZE;
-    blocks.has_whole_lines = ((uintptr_t)blocks.dst.data | (uintptr_t)strides) % LT_CACHE_LINE == 0;
     blocks.value_buffer.repeated.data = blocks.operand_buffer.repeated.data = NULL;
     for (int64_t i = 0; i < step->program.n_stages; i++) {
         const struct lt_view *operand = &step->program.stages[i].operand;
         blocks.operands[i] = operand->data ? lt_block_of_view(operand, region->first, row_axis, column_axis) : zeros;
     }
-    run_pieces(&blocks, rows, columns, step->kind == LT_STEP_MAP);
+    run_pieces(&blocks, rows, columns, gains_by_fetching(step));
 }
 
 bool lt_reshape_results(struct lt_step *step, const int64_t ne[GGML_MAX_DIMS]) {

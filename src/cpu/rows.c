@@ -22,7 +22,8 @@ struct job {
     int64_t n_items, items_per_task;
     int64_t items_per_run;
     bool is_short;
-    bool streams;
+    // Results past the cache are stored by the kernel, or else staged in the worker's memory for the program's code.
+    bool streams, is_staged;
 };
 
 static int64_t row_length(const struct lt_step *step) {
@@ -35,15 +36,15 @@ static struct lt_row_operand operand_at(const struct lt_view *view, int64_t colu
                       : (struct lt_row_operand){0};
 }
 
-// Runs the program on the elements that a run has stored, which are whole rows of the reshaped dst.
-static void run_reshaped_program(const struct lt_step *step, const struct lt_row_run *run) {
+// Runs the program on the results of a run, which are whole rows of the reshaped dst from `place` on.
+static void run_reshaped_program(const struct lt_step *step, const struct lt_row_run *run, const float *place) {
     const int64_t *ne = step->dst.ne;
-    const int64_t first = (run->dst.data - (const float *)step->dst.data) / ne[0],
+    const int64_t first = (place - (const float *)step->dst.data) / ne[0],
                   end = first + run->count * run->length / ne[0];
     for (int64_t row = first, rows; row < end; row += rows) {
         rows = lt_min(end - row, ne[1] - row % ne[1]);
         const struct lt_region region = {{0, row % ne[1], row / ne[1] % ne[2], row / ne[1] / ne[2]}, 1, 0, rows, ne[0]};
-        lt_cpu_store_results(step, &region, lt_block_of_view(&step->dst, region.first, 1, 0));
+        lt_cpu_store_results(step, &region, lt_block_of_floats(run->dst.data + (row - first) * ne[0], ne[0]));
     }
 }
 
@@ -64,6 +65,10 @@ static void run_task(void *argument, int64_t task, int worker) {
         run.count = lt_min(job->items_per_run, lt_min(end - item, ne[1] - at[1]));
         run.length = lt_min(job->piece, row_length(step) - at[0] * job->piece);
         run.dst = operand_at(&step->dst, at[0], at);
+        const float *place = run.dst.data;
+        if (job->is_staged) {
+            run.dst = (struct lt_row_operand){lt_cpu_worker_memory(job->cpu, worker), run.length, run.length};
+        }
         for (int i = 0; i < LT_ROW_SOURCES; i++) {
             run.src[i] = operand_at(&step->src[i], at[0] * job->piece, at);
         }
@@ -73,8 +78,8 @@ static void run_task(void *argument, int64_t task, int worker) {
             LT_KERNELS(lt_row_kernels)->apply[step->ints[0]](&run);
         }
         if (job->is_reshaped) {
-            run_reshaped_program(&job->reshaped, &run);
-        } else if (step->program.n_stages > 0) {
+            run_reshaped_program(&job->reshaped, &run, place);
+        } else if (step->program.n_stages > 0 || job->is_staged) {
             const struct lt_region region = {{0, at[1], at[2], at[3]}, 1, 0, run.count, step->dst.ne[0]};
             lt_cpu_store_results(step, &region, lt_block_of_floats(run.dst.data, run.dst.pitch));
         }
@@ -124,14 +129,6 @@ static void part_from_program(struct lt_step *step, struct lt_step *program) {
     lt_view_reshape(&step->dst, step->src[0].ne);
 }
 
-static bool has_whole_lines(const struct lt_view *dst) {
-    uintptr_t bits = (uintptr_t)dst->data | (uintptr_t)(dst->ne[0] * dst->unit);
-    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
-        bits |= dst->ne[axis] > 1 ? (uintptr_t)dst->nb[axis] : 0;
-    }
-    return bits % LT_CACHE_LINE == 0;
-}
-
 struct lt_kernel *lt_cpu_rows(struct lt_cpu *cpu, const struct lt_step *step) {
 #define ROW_KERNEL(NAME, function) {{.name = "cpu.rows." #function}, {.name = "cpu.rows." #function ".short"}},
     static struct lt_kernel kernels[][2] = {LT_ROW_FUNCTIONS(ROW_KERNEL)};
@@ -157,12 +154,13 @@ struct lt_kernel *lt_cpu_rows(struct lt_cpu *cpu, const struct lt_step *step) {
     const int64_t group = job.piece <= LT_ROW_BATCH_FLOATS / WIDEST_VECTOR ? WIDEST_VECTOR : 1;
     job.items_per_task = lt_round_up(lt_div_up(lt_task_elements(elements, n_threads), row_cost), group);
     const bool has_program = job.is_reshaped || step->program.n_stages > 0;
-    job.streams =
-        job.piece <= MAX_STREAMED_ROW && !has_program && lt_cpu_streams_results(step) && has_whole_lines(&job.step.dst);
-    job.items_per_run = job.n_pieces > 1 ? 1
-                        : has_program    ? lt_round_up(lt_max(1, LT_ROW_BATCH_FLOATS / job.piece), group)
-                                         : job.items_per_task;
-    if (job.streams && !lt_cpu_reserve_workers(cpu, (size_t)lt_max(LT_ROW_BATCH_FLOATS, job.piece) * sizeof(float))) {
+    const bool passes_cache = lt_row_stores_rows(function) && job.piece <= MAX_STREAMED_ROW &&
+                              lt_cpu_streams_results(job.is_reshaped ? &job.reshaped : step);
+    job.streams = passes_cache && !has_program && !job.is_short && lt_has_whole_lines(&step->dst);
+    job.is_staged = passes_cache && !job.streams;
+    const int64_t batch = lt_round_up(lt_max(1, LT_ROW_BATCH_FLOATS / job.piece), group);
+    job.items_per_run = job.n_pieces > 1 ? 1 : has_program || job.is_staged ? batch : job.items_per_task;
+    if (passes_cache && !lt_cpu_reserve_workers(cpu, (size_t)(batch * job.piece) * sizeof(float))) {
         return NULL;
     }
     lt_cpu_run(cpu, n_threads, lt_div_up(job.n_items, job.items_per_task), run_task, &job);

@@ -76,7 +76,9 @@ static void normalise(struct lt_plan *plan, const struct norm *norm, const struc
         lt_view_reshape(&rows.views[i], (int64_t[]){ne[0] * ne[1], 1, ne[2], ne[3]});
     }
     const enum lt_row_function function = function_of(norm);
-    if (function == LT_ROW_NORM && rows.views[0].ne[0] > 2 * (int64_t)LT_ROW_PIECE) {
+    // Where steps run in turn, a second pass over a tensor larger than the caches costs more than long rows do.
+    const bool keeps_rows = !(plan->abilities & LT_CONCURRENT_STEPS) && lt_view_count(&rows.views[0]) >= 1 << 23;
+    if (function == LT_ROW_NORM && rows.views[0].ne[0] > (keeps_rows ? 8 : 2) * (int64_t)LT_ROW_PIECE) {
         normalise_long_rows(plan, rows.views[1], norm->eps, operands->views[0], operands->views[1]);
     } else {
         lt_plan_row_function(plan, &(struct lt_rows){.function = function,

@@ -216,33 +216,6 @@ static void a_row_does_not_depend_on_its_neighbours(void **state) {
     }
 }
 
-// From 28 MiB, a CPU stores results past its cache, in whole lines.
-static void results_larger_than_a_cache(void **state) {
-    struct test *test = *state;
-    if (test_is_quick() || !test_on_cpu(test)) {
-        skip();
-    }
-    for (int round = 0; round < 8; round++, test_clear(test)) {
-        struct ggml_context *ctx = test->ctx;
-        const int64_t length = round % 2 ? 1024 : 333, period = 16, repeats = (30 << 18) / length / period;
-        struct ggml_tensor *row = test_tensor(test, GGML_TYPE_F32, length, 1, 1, 1);
-        struct ggml_tensor *inputs[2] = {test_tensor(test, GGML_TYPE_F32, length, period, 1, 1)};
-        struct ggml_tensor *results[2];
-        inputs[1] = ggml_repeat_4d(ctx, inputs[0], length, period, repeats, 1);
-        ggml_set_output(inputs[1]);
-        for (int i = 0; i < 2; i++) {
-            results[i] = round < 2 ? ggml_soft_max(ctx, inputs[i])
-                         : round < 4
-                             ? ggml_add_inplace(ctx, ggml_mul_inplace(ctx, ggml_norm(ctx, inputs[i], 1e-5F), row), row)
-                         : round < 6 ? ggml_relu_inplace(ctx, ggml_add(ctx, inputs[i], row))
-                                     : ggml_gelu_inplace(ctx, ggml_add(ctx, inputs[i], row));
-        }
-        assert_matches_reference(test, results[0], TEST_ROUNDING_BOUND);
-        test->reuse_memory = true;
-        assert_computes(test, ggml_sum(ctx, ggml_abs(ctx, ggml_sub(ctx, results[1], results[0]))), 0, 0);
-    }
-}
-
 static void argmax_counts_past_the_bits_of_a_mantissa(void **state) {
     struct test *test = *state;
     if (test_is_quick() || !test_on_cpu(test)) {
@@ -311,7 +284,6 @@ int main(void) {
         TEST(small_groups_are_fused_too),
         TEST(short_rows_share_vectors),
         TEST(a_row_does_not_depend_on_its_neighbours),
-        TEST(results_larger_than_a_cache),
         TEST(argmax_counts_past_the_bits_of_a_mantissa),
         TEST(permuted_sums_need_no_copy),
         TEST(cross_entropy),

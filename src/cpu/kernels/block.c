@@ -23,6 +23,7 @@ LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_b
         return;
     }
     const int64_t last = columns - LT_LANES; // overlaps the vector before it
+    const int64_t ahead = columns >= LONG_ROW ? lt_fetch_offset(from.stride, rows, columns * unit_of(from_type)) : 0;
     for (int64_t row = 0; row < rows; row++, to.data += to.stride, from.data += from.stride) {
         int64_t i = 0;
         if (columns >= LONG_ROW) {
@@ -31,6 +32,9 @@ LT_INLINE void copy_rows(struct lt_block to, enum ggml_type to_type, struct lt_b
             i = LT_LANES - (int64_t)((uintptr_t)to.data / (uintptr_t)unit_of(to_type) % LT_LANES);
         }
         for (; i < last; i += LT_LANES) {
+            if (ahead != 0) {
+                lt_fetch(from.data, i * unit_of(from_type) + ahead);
+            }
             v_store_as(to_type, to.data + i * unit_of(to_type),
                        v_load_as(from_type, from.data + i * unit_of(from_type), LT_LANES), LT_LANES);
         }
@@ -232,12 +236,18 @@ static void store(struct lt_block to, const float *from, int64_t pitch, int64_t 
 
 static void stream(struct lt_block to, const float *from, int64_t pitch, int64_t rows, int64_t columns) {
     const int64_t line = LT_CACHE_LINE / FLOAT_SIZE;
+    if (pitch == columns && to.stride == columns * FLOAT_SIZE) {
+        columns *= rows;
+        rows = 1;
+    }
+    const int64_t ahead = lt_fetch_offset(pitch * FLOAT_SIZE, rows, columns * FLOAT_SIZE);
     for (int64_t row = 0; row < rows; row++, to.data += to.stride, from += pitch) {
         float *out = (float *)to.data;
         const int64_t begin = lt_min(columns, (int64_t)((0 - (uintptr_t)out) % LT_CACHE_LINE) / FLOAT_SIZE);
         const int64_t end = columns - (columns - begin) % line;
         copy_rows(to, GGML_TYPE_F32, lt_block_of_floats(from, 0), GGML_TYPE_F32, 1, begin);
         for (int64_t i = begin; i < end; i += LT_LANES) {
+            lt_fetch(from + i, ahead);
             v_stream(out + i, v_load(from + i));
         }
         copy_rows(lt_block_at(to, 0, end), GGML_TYPE_F32, lt_block_of_floats(from + end, 0), GGML_TYPE_F32, 1,

@@ -32,6 +32,14 @@ static inline struct lt_block lt_block_of_view(const struct lt_view *view, const
                              view->nb[column_axis], view->type};
 }
 
+// From an element to one that comes about LT_FETCH_DISTANCE bytes later in a block's rows; 0 in a single short row.
+static inline int64_t lt_fetch_offset(int64_t stride, int64_t rows, int64_t row_bytes) {
+    if (rows > 1 && stride != row_bytes) {
+        return lt_div_up(LT_FETCH_DISTANCE, row_bytes) * stride;
+    }
+    return rows * row_bytes >= 2 * (int64_t)LT_FETCH_DISTANCE ? LT_FETCH_DISTANCE : 0;
+}
+
 // `pitch` counts floats. Both touch only the elements named.
 struct lt_block_kernels {
     void (*load)(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns);

@@ -60,6 +60,10 @@ LT_INLINE void run_group(const struct lt_formula_call *call, const struct lt_sta
                          const struct lt_argument *operands, int64_t n_stages, struct group group) {
     vf values[GROUP];
     load(values, &call->x, group);
+    if (group.vectors > 1 && call->upcoming) {
+        FOR_GROUP lt_fetch(call->upcoming,
+                           group.row * call->upcoming_stride + (group.column + k * LT_LANES) * (int64_t)sizeof(float));
+    }
     for (int64_t i = 0; i < n_stages; i++) {
 #define TRY_FORMULA(NAME, name)                                      \
     if (stages[i].formula == LT_FORMULA_##NAME) {                    \

@@ -14,21 +14,18 @@ LT_INLINE const float *row_of(struct lt_argument argument, int64_t row, float sp
     return spread;
 }
 
-LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, vf, vf, vf), bool is_costly) {
+LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, vf, vf, vf), bool is_cheap) {
     const struct lt_formula_call call = *arguments;
     const vf p = v_set(call.p);
     const vf q = v_set(call.q);
     const int64_t x_step = call.x.varies ? LT_LANES : 0;
     const int64_t y_step = call.y.varies ? LT_LANES : 0;
     const int64_t whole = call.columns & -LT_LANES;
-    const int64_t ahead = call.upcoming ? LT_FETCH_DISTANCE : 0;
     for (int64_t row = 0; row < call.rows; row++) {
         _Alignas(vf) float spread[2][LT_LANES];
         const float *x = row_of(call.x, row, spread[0]);
         const float *y = row_of(call.y, row, spread[1]);
         float *out = (float *)call.out + row * call.out_pitch;
-        const void *upcoming =
-            call.upcoming ? (const void *)(call.upcoming + row * call.x.pitch * (int64_t)sizeof(float)) : out;
         // A last vector overlaps the one before, which beats a mask. It is read before `out` may overwrite it.
         const int64_t lanes = lt_min(call.columns, LT_LANES), start = call.columns - lanes;
         vf end = p;
@@ -37,18 +34,11 @@ LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, 
                           p, q);
         }
         for (int64_t i = 0; i < whole; i += LT_LANES, x += x_step, y += y_step) {
-            if (is_costly) {
-                lt_fetch(upcoming, i * (int64_t)sizeof(float));
+            if (call.upcoming) {
+                lt_fetch(call.upcoming, row * call.upcoming_stride + i * (int64_t)sizeof(float));
+                lt_fetch(call.streams || is_cheap ? y : out + i, call.ahead);
             }
-            const vf result = formula(v_load(x), v_load(y), p, q);
-            if (call.streams) {
-                v_stream(out + i, result);
-            } else {
-                if (is_costly) {
-                    lt_fetch(out + i, ahead);
-                }
-                v_store(out + i, result);
-            }
+            v_store_or_stream(call.streams, out + i, formula(v_load(x), v_load(y), p, q));
         }
         if (whole < call.columns) {
             v_store_lanes(out + start, end, lanes);
@@ -58,7 +48,7 @@ LT_INLINE void apply(const struct lt_formula_call *arguments, vf (*formula)(vf, 
 
 #define DEFINE_LOOP(NAME, name)                                    \
     static void apply_##name(const struct lt_formula_call *call) { \
-        apply(call, lt_##name, !lt_is_cheap(LT_FORMULA_##NAME));   \
+        apply(call, lt_##name, lt_is_cheap(LT_FORMULA_##NAME));    \
     }
 LT_FORMULAS(DEFINE_LOOP)
 

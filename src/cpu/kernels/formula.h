@@ -4,9 +4,6 @@
 #include "cpu/dispatch.h"
 #include "plan/step.h"
 
-// In bytes.
-#define LT_FETCH_DISTANCE 2048
-
 // Rows `pitch` elements apart. Without `varies`, a row is one value.
 struct lt_argument {
     const void *data;
@@ -22,9 +19,11 @@ struct lt_formula_call {
     void *out;
     int64_t out_pitch;
     bool out_is_f16;
-    bool streams; // stores past the cache; the rows of `out` are F32 and whole lines
+    bool streams; // stores past the cache; the rows of `out` are F32 and start on lines
     struct lt_argument x, y;
-    const char *upcoming; // where costly formulas fetch from as they go along a row, and ahead in `out`; or NULL
+    // Rows of floats to fetch meanwhile, or NULL. With them, `out` or else `y` is fetched that far ahead of itself.
+    const char *upcoming;
+    int64_t upcoming_stride, ahead; // in bytes
     float p, q;
     int64_t rows, columns;
 };

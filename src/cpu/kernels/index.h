@@ -10,8 +10,8 @@ struct lt_indexed_rows {
 };
 
 struct lt_index_kernels {
-    // An index outside the table gives NaN.
-    void (*gather)(const struct lt_indexed_rows *rows);
+    // An index outside the table gives NaN. `streams` stores past the cache, and needs rows of whole lines.
+    void (*gather)(const struct lt_indexed_rows *rows, bool streams);
     // Adds, in order, the rows whose index is from `first` to before `end`.
     void (*scatter)(const struct lt_indexed_rows *rows, int64_t first, int64_t end);
 };

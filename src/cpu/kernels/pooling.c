@@ -169,16 +169,19 @@ LT_INLINE vf pooled_with(bool mean, vf result, vf tap) {
     return mean ? result + tap : v_larger(result, tap);
 }
 
+LT_INLINE vf pool_column(bool mean, const float *from, int64_t pitch, int64_t rows, int64_t lanes) {
+    vf result = v_load_lanes(from, lanes);
+    for (int64_t row = 1; row < rows; row++) {
+        lt_fetch(from + row * pitch, LT_FETCH_DISTANCE);
+        result = pooled_with(mean, result, v_load_lanes(from + row * pitch, lanes));
+    }
+    return mean ? result : v_first_or(result, lanes, v_set(-LT_INFINITY));
+}
+
 // `rows` is a constant for the usual windows. The line is written in whole vectors, with padding past its end.
-LT_INLINE void pool_rows(bool mean, float *line, const float *from, int64_t pitch, int64_t rows, int64_t width){
-    FOR_VECTORS(0, width,
-                {
-                    vf result = v_load_lanes(from + i, lanes);
-                    for (int64_t row = 1; row < rows; row++) {
-                        result = pooled_with(mean, result, v_load_lanes(from + row * pitch + i, lanes));
-                    }
-                    v_store(line + i, mean ? result : v_first_or(result, lanes, v_set(-LT_INFINITY)));
-                })}
+LT_INLINE void pool_rows(bool mean, float *line, const float *from, int64_t pitch, int64_t rows, int64_t width) {
+    FOR_VECTORS(0, width, v_store(line + i, pool_column(mean, from + i, pitch, rows, lanes)));
+}
 
 LT_INLINE void pool_down(const struct lt_pool_geometry *g, bool mean, float *lines, struct lt_plane input) {
     for (int64_t y = 0; y < g->pooled_height; y++, lines += g->window.stride[0] * g->pitch) {
@@ -201,18 +204,21 @@ LT_INLINE vf load_tap(const float *from, int64_t stride, int64_t u) {
     return u % 2 ? v_odds(low, high) : v_evens(low, high);
 }
 
-LT_INLINE void pool_across(const struct lt_pool_geometry *g, bool mean, struct lt_plane pooled, const float *lines) {
+LT_INLINE vf pool_windows(const struct lt_pool_geometry *g, bool mean, int64_t y, int64_t x, const float *line) {
     const int64_t stride = g->window.stride[0];
-    for (int64_t y = 0; y < g->pooled_height; y++, lines += stride * g->pitch, pooled.data += pooled.pitch) {
-        struct windows windows = windows_of_row(g, y);
-        FOR_VECTORS(0, g->pooled_width, {
-            vf result = load_tap(lines + i * stride, stride, 0);
-            for (int64_t u = 1; u < g->window.size[0]; u++) {
-                result = pooled_with(mean, result, load_tap(lines + i * stride, stride, u));
-            }
-            windows.x = i;
-            v_store_lanes(pooled.data + i, mean ? result / divisors(g, windows) : result, lanes);
-        })
+    vf result = load_tap(line + x * stride, stride, 0);
+    for (int64_t u = 1; u < g->window.size[0]; u++) {
+        result = pooled_with(mean, result, load_tap(line + x * stride, stride, u));
+    }
+    struct windows windows = windows_of_row(g, y);
+    windows.x = x;
+    return mean ? result / divisors(g, windows) : result;
+}
+
+LT_INLINE void pool_across(const struct lt_pool_geometry *g, bool mean, struct lt_plane pooled, const float *lines) {
+    for (int64_t y = 0; y < g->pooled_height;
+         y++, lines += g->window.stride[0] * g->pitch, pooled.data += pooled.pitch) {
+        FOR_VECTORS(0, g->pooled_width, v_store_lanes(pooled.data + i, pool_windows(g, mean, y, i, lines), lanes))
     }
 }
 
@@ -255,6 +261,10 @@ LT_INLINE vf load_tiles(const float *top, int64_t width, int64_t count, vf taps[
 // From `count` elements of a row and of the next.
 LT_INLINE vf pool_pairs(bool mean, const float *top, int64_t width, int64_t count) {
     const int64_t rest = count - LT_LANES;
+    for (int64_t i = 0; i < count; i += LT_LANES) {
+        lt_fetch(top + i, LT_FETCH_DISTANCE);
+        lt_fetch(top + width + i, LT_FETCH_DISTANCE);
+    }
     const vf low = pooled_with(mean, v_load_lanes(top, count), v_load_lanes(top + width, count));
     const vf high =
         rest > 0 ? pooled_with(mean, v_load_lanes(top + LT_LANES, rest), v_load_lanes(top + width + LT_LANES, rest))

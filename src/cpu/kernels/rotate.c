@@ -2,7 +2,8 @@
 
 #include "cpu/simd/loops.h"
 
-LT_INLINE void rotate_lanes(const struct lt_rotation *r, float *to, const float *from, int64_t pair, int64_t lanes) {
+LT_INLINE void rotate_lanes(const struct lt_rotation *r, float *to, const float *from, int64_t ahead, int64_t pair,
+                            int64_t lanes) {
     // The two vectors that hold these pairs.
     const int64_t first = r->neighbours ? 2 * pair : pair, second = first + (r->neighbours ? LT_LANES : r->pairs);
     const int64_t counts[2] = {r->neighbours ? 2 * lanes : lanes,
@@ -16,16 +17,23 @@ LT_INLINE void rotate_lanes(const struct lt_rotation *r, float *to, const float 
     if (r->neighbours) {
         v_zip(both[0], both[1], both);
     }
-    v_store_as(GGML_TYPE_F32, to + first, both[0], counts[0]);
-    v_store_as(GGML_TYPE_F32, to + second, both[1], counts[1]);
+    LT_UNROLL
+    for (int i = 0; i < 2; i++) {
+        lt_fetch(from + (i ? second : first), ahead);
+        lanes == LT_LANES ? v_store_or_stream(r->streams, to + (i ? second : first), both[i])
+                          : (void)v_store_lanes(to + (i ? second : first), both[i], counts[i]);
+    }
 }
 
 LT_INLINE void rotate_rows(struct lt_rotation r, bool neighbours) {
     r.neighbours = neighbours;
+    // The next token's, where that lies nearer than the next head's.
+    const int64_t row_bytes = 2 * r.pairs * (int64_t)sizeof(float),
+                  ahead = r.from.stride == row_bytes ? LT_FETCH_DISTANCE : row_bytes;
     for (int64_t row = 0; row < r.rows; row++) {
         float *to = (float *)lt_block_at(r.to, row, 0).data;
         const float *from = (const float *)lt_block_at(r.from, row, 0).data;
-        FOR_VECTORS(0, r.pairs, rotate_lanes(&r, to, from, i, lanes))
+        FOR_VECTORS(0, r.pairs, rotate_lanes(&r, to, from, ahead, i, lanes))
     }
 }
 

@@ -9,6 +9,7 @@ struct lt_rotation {
     const float *cosines, *sines;
     int64_t rows, pairs;
     bool neighbours;
+    bool streams; // past the cache; each half of a row of `to` is whole lines
 };
 
 struct lt_rotate_kernels {

@@ -15,7 +15,8 @@ struct batch {
     struct lt_row_run run;
     int64_t first, count;
     struct lt_row_operand kept; // from the batch's first row
-    int passes;                 // so far
+    bool is_one_pass;
+    int passes; // so far
 };
 
 LT_INLINE float *row_of(const struct batch *batch, struct lt_row_operand operand, int64_t row) {
@@ -27,7 +28,9 @@ LT_INLINE void fetch_ahead(const struct batch *batch, int64_t row, int64_t i) {
     LT_UNROLL
     for (int k = 0; k < 2; k++) {
         const struct lt_row_operand src = batch->run.src[k];
-        if (batch->passes == 1 && (k == 0 || src.data)) {
+        if (batch->is_one_pass && k == 0) {
+            lt_fetch(row_of(batch, src, row) + i, LT_FETCH_DISTANCE);
+        } else if (batch->passes == 1 && (k == 0 || src.data)) {
             lt_fetch(row_of(batch, src, row) + i, batch->count * src.pitch * (int64_t)sizeof(float));
         }
     }
@@ -168,7 +171,7 @@ LT_INLINE void run_batches(struct batch batch, void (*function)(struct batch)) {
 
 // Tells the compiler which operands are absent, so that no loop asks.
 LT_INLINE void apply(const struct lt_row_run *run, enum lt_row_function code, void (*function)(struct batch)) {
-    struct batch batch = {.run = *run};
+    struct batch batch = {.run = *run, .is_one_pass = code == LT_ROW_SUM || code == LT_ROW_CAUSAL_MASK};
     if (lt_row_takes_gains(code) || (code == LT_ROW_SOFTMAX && !run->src[1].data)) {
         batch.run.src[1].data = NULL;
         batch.run.gains = lt_row_takes_gains(code) ? run->gains : NULL;

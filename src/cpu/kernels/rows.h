@@ -21,7 +21,7 @@ struct lt_row_run {
     int64_t put_stride; // between the values of a function that gives a few
     int64_t position[GGML_MAX_DIMS];
     const float *constants;
-    float *scratch; // for a batch or a row. With it, results are stored past the cache, and rows must be whole lines
+    float *scratch; // for a batch. With it, results are stored past the cache, and rows must be whole lines
 };
 
 static inline bool lt_row_takes_gains(enum lt_row_function function) {

@@ -98,6 +98,13 @@ static void store_rows(float *to, int64_t pitch, const vf *from, int64_t length,
     }
 }
 
+// Loads that overlap one another mislead the hardware's prefetcher.
+LT_INLINE void fetch_rows(const float *from, const struct lt_row_operand *rows) {
+    for (int64_t i = 0; rows->pitch == rows->length && i < rows->length; i++) {
+        lt_fetch(from + i * LT_LANES, LT_FETCH_DISTANCE);
+    }
+}
+
 static void apply(enum lt_row_function function, const struct lt_row_run *run) {
 #define LIST_ROW(NAME, name) lt_row_##name,
     static void (*const functions[])(struct rows *) = {LT_ROW_FUNCTIONS(LIST_ROW)};
@@ -109,6 +116,7 @@ static void apply(enum lt_row_function function, const struct lt_row_run *run) {
         for (int i = 0; i < LT_ROW_SOURCES; i++) {
             const struct lt_row_operand *src = &run->src[i];
             if (src->data && (rows.first == 0 || src->pitch != 0)) {
+                fetch_rows(src->data + rows.first * src->pitch, src);
                 load_rows(rows.src[i], src->data + rows.first * src->pitch, src->pitch, src->length, count);
             }
         }

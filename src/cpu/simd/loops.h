@@ -12,6 +12,10 @@ LT_INLINE vf v_store_lanes(float *to, vf value, int64_t lanes) {
     return value;
 }
 
+LT_INLINE void v_store_or_stream(bool streams, float *to, vf value) {
+    streams ? v_stream(to, value) : v_store(to, value);
+}
+
 // The first lanes of `value`, and the rest of `others`.
 LT_INLINE vf v_first_or(vf value, int64_t lanes, vf others) {
     return lanes == LT_LANES ? value : v_select(v_less(v_iota(), v_set((float)lanes)), value, others);
