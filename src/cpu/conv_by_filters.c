@@ -4,6 +4,7 @@
 
 #include "cpu/conv.h"
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 
 #define MAX_ROWS 400
 
@@ -162,6 +163,7 @@ void lt_by_filters_init(struct lt_by_filters *conv, const struct lt_cpu *cpu, co
         .chunks = lt_volume(conv->taps.count),
         .chunk_depth = lt_volume(conv->taps.size),
         .staging_bytes = (size_t)(conv->layout.floats + blocks.rows + lt_volume(conv->taps.size)) * sizeof(float),
+        .streams = lt_cpu_streams_sums(step, shape.depth),
         .strip_rows = LT_STRIP_ROWS,
         .same_panels = true,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply_gathered_scalars,

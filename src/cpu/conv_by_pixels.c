@@ -5,6 +5,7 @@
 #include "cpu/conv.h"
 #include "cpu/conv_chunks.h"
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 
 // In a box. With one chunk no sums are kept, so more filters can share a window.
 #define MAX_FILTERS 192
@@ -186,6 +187,7 @@ bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step, const str
         .chunk_depth = depth,
         .staging_bytes =
             (size_t)(conv.layout.floats + (conv.results.size[2] + 1) * depth + kernels->vector_width) * sizeof(float),
+        .streams = lt_cpu_streams_sums(step, depth),
         .strip_rows = LT_STRIP_ROWS,
         .multiply = kernels->multiply_gathered_panels,
         .find_scalars = find_scalars,

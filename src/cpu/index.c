@@ -2,7 +2,7 @@
 #include "cpu/kernels/index.h"
 
 #include "cpu/cpu.h"
-#include "cpu/program.h"
+#include "cpu/streaming.h"
 
 enum { ROW_OVERHEAD = 16 };
 

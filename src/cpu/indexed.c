@@ -4,7 +4,7 @@
 #include "cpu/cpu.h"
 #include "cpu/kernels/formula.h"
 #include "cpu/kernels/rotate.h"
-#include "cpu/program.h"
+#include "cpu/streaming.h"
 
 typedef double lt_wide;
 

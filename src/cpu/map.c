@@ -1,6 +1,7 @@
 // The MAP step: elementwise programs, copies and conversions.
 #include "cpu/cpu.h"
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 
 #define TRANSPOSED_SIDE 256
 #define STRIP_FLOATS 2048

@@ -2,6 +2,7 @@
 #include "cpu/matmul.h"
 #include "cpu/product.h"
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 
 #define MAX_ROWS 516
 #define MAX_UNPACKED_ROWS 192
@@ -152,6 +153,7 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         .chunk_depth = chunk_depth,
         .staging_bytes = tiled.stages_scalars ? (size_t)(blocks.rows * lt_odd_lines(chunk_depth)) * sizeof(float) : 0,
         .same_panels = panels->ne[2] * panels->ne[3] == 1,
+        .streams = lt_cpu_streams_sums(step, shape.depth),
         .strip_rows = LT_STRIP_ROWS,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply,
         .pack = ggml_is_quantized(panels->type) ? pack_quantized : pack,

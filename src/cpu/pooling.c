@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cpu/cpu.h"
+#include "cpu/kernels/pool_tiles.h"
 #include "cpu/program.h"
 
 enum { TASK_ELEMENTS = 32768, CACHED_ELEMENTS = 2048 };
@@ -109,14 +110,14 @@ struct tile_job {
 static void tile_task(void *argument, int64_t task, int worker) {
     const struct tile_job *job = argument;
     const struct lt_step *step = &job->step;
-    const struct lt_pooling_kernels *kernels = LT_KERNELS(lt_pooling_kernels);
+    const struct lt_pool_tile_kernels *kernels = LT_KERNELS(lt_pool_tile_kernels);
     const int64_t width = job->width;
     const int64_t first = task * job->rows_per_task;
     const int64_t end = lt_min(first + job->rows_per_task, job->n_rows);
     const float *src = (const float *)step->src[0].data;
     if (step->kind == LT_STEP_POOL) {
-        kernels->pool_tiles(step->ints[0] != LT_POOL_MAX, (float *)step->dst.data + first * width / 2,
-                            src + first * width * 2, width, end - first);
+        kernels->pool(step->ints[0] != LT_POOL_MAX, (float *)step->dst.data + first * width / 2,
+                      src + first * width * 2, width, end - first);
         return;
     }
     float *shares = lt_cpu_worker_memory(job->cpu, worker);
@@ -124,7 +125,7 @@ static void tile_task(void *argument, int64_t task, int worker) {
         const int64_t rows = lt_min(job->cached_rows, end - row);
         const struct lt_region region = {{row * width * 2}, 1, 0, 1, rows * width * 2};
         const float *input = step->src[1].data ? (const float *)step->src[1].data + region.first[0] : NULL;
-        kernels->spread_tiles(shares, src + row * width / 2, input, width, rows);
+        kernels->spread(shares, src + row * width / 2, input, width, rows);
         lt_cpu_store_results(step, &region, lt_block_of_floats(shares, region.columns));
     }
 }

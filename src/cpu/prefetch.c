@@ -53,7 +53,7 @@ void lt_prefetch_some(struct lt_prefetch *queue) {
     for (int64_t left = queue->lines_per_tile; left > 0 && (queue->next < queue->end || start_run(queue));) {
         uintptr_t next = queue->next;
         for (; left > 0 && next < queue->end; left--, next += LT_CACHE_LINE) {
-            __builtin_prefetch((const void *)next, 0, 2); // NOLINT(performance-no-int-to-ptr): the start of a line
+            __builtin_prefetch((const void *)next, 0, 2);
         }
         queue->next = next;
     }

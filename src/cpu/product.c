@@ -125,6 +125,8 @@ static void multiply_last_chunk(const struct lt_product *product, struct block b
         strip.out =
             results ? results + row * stride + block.lane : whole->out + (whole->addend ? row * whole->out_stride : 0);
         strip.out_stride = results ? stride : whole->out_stride;
+        strip.streams = product->streams && results &&
+                        ((uintptr_t)strip.out | (uintptr_t)stride * sizeof(float)) % LT_CACHE_LINE == 0;
         multiply(product, &strip);
         product->finish(product, block.row_block, row, strip.rows, block.lane, strip.lanes,
                         lt_block_of_floats(strip.out, strip.out_stride));

@@ -35,6 +35,7 @@ struct lt_product {
     int64_t chunks, chunk_depth;
     int64_t strip_rows;
     size_t staging_bytes; // for `find_scalars`
+    bool streams;         // whether the kernels may store what `find_results` gives past the cache
     bool same_panels;     // for every block of rows
     void (*multiply)(const struct lt_tiles *tiles);
     // If not NULL, takes the place of `multiply`.

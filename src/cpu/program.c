@@ -1,6 +1,7 @@
 #include "cpu/program.h"
 
 #include "cpu/kernels/chain.h"
+#include "cpu/streaming.h"
 
 // Stages run one after another over this many values, which stay in the first-level cache.
 #define PIECE 2048
@@ -8,10 +9,6 @@
 // Shorter rows without gaps are run as one, which fills the vectors and aligns them. From half this length, that does
 // not repay a copy of the values.
 #define SHORT_ROW 64
-// A result this large would not stay in the last-level cache beside its sources.
-#define MIN_STREAMED_BYTES ((int64_t)12 << 20)
-// A pass over memory has no work to hide the slower stores behind, and no operand that it would keep in the cache.
-#define MIN_STREAMED_PASS_BYTES ((int64_t)28 << 20)
 #define MIN_STREAMED_RUN 64
 #define MIN_FETCHED_RUN 8192
 #define FLOAT_SIZE ((int64_t)sizeof(float))
@@ -201,31 +198,6 @@ static bool is_transposed(struct lt_block block, int64_t rows) {
     return rows > 1 && block.step > FLOAT_SIZE && block.stride > 0 && block.stride <= FLOAT_SIZE;
 }
 
-bool lt_reads_results(const struct lt_step *step) {
-    bool reads = false;
-    for (int i = 0; i < LT_MAX_SOURCES; i++) {
-        reads = reads || step->src[i].data == step->dst.data;
-    }
-    for (int64_t i = 0; i < step->program.n_stages; i++) {
-        reads = reads || step->program.stages[i].operand.data == step->dst.data;
-    }
-    return reads;
-}
-
-bool lt_has_whole_lines(const struct lt_view *dst) {
-    uintptr_t bits = (uintptr_t)dst->data | (uintptr_t)(dst->ne[0] * dst->unit);
-    for (int axis = 1; axis < GGML_MAX_DIMS; axis++) {
-        bits |= dst->ne[axis] > 1 ? (uintptr_t)dst->nb[axis] : 0;
-    }
-    return bits % LT_CACHE_LINE == 0;
-}
-
-bool lt_cpu_streams_results(const struct lt_step *step) {
-    const bool is_pass = step->kind != LT_STEP_CONV && step->kind != LT_STEP_MATMUL;
-    return lt_view_count(&step->dst) * step->dst.unit >= (is_pass ? MIN_STREAMED_PASS_BYTES : MIN_STREAMED_BYTES) &&
-           !lt_reads_results(step);
-}
-
 static bool is_run_flat(const struct blocks *blocks, int64_t rows, int64_t columns) {
     return columns < (is_dense(blocks->values, columns) ? SHORT_ROW : SHORT_ROW / 2) && columns % 16 != 0 &&
            rows >= 32 && is_dense(blocks->dst, columns);
@@ -265,15 +237,6 @@ static void run_pieces(struct blocks *blocks, int64_t rows, int64_t columns, boo
     }
 }
 
-// The hardware's own prefetcher keeps up with cheap formulas in the cache.
-static bool gains_by_fetching(const struct lt_step *step) {
-    bool gains = lt_view_count(&step->dst) * step->dst.unit >= MIN_STREAMED_BYTES;
-    for (int64_t i = 0; i < step->program.n_stages; i++) {
-        gains = gains || !lt_is_cheap(step->program.stages[i].formula);
-    }
-    return gains && step->kind == LT_STEP_MAP;
-}
-
 void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values) {
     const struct lt_view *dst = &step->dst;
     // Rows run along whichever axis is contiguous in dst.
@@ -304,7 +267,7 @@ void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *re
         const struct lt_view *operand = &step->program.stages[i].operand;
         blocks.operands[i] = operand->data ? lt_block_of_view(operand, region->first, row_axis, column_axis) : zeros;
     }
-    run_pieces(&blocks, rows, columns, gains_by_fetching(step));
+    run_pieces(&blocks, rows, columns, lt_gains_by_fetching(step));
 }
 
 bool lt_reshape_results(struct lt_step *step, const int64_t ne[GGML_MAX_DIMS]) {

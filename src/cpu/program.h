@@ -13,11 +13,5 @@ struct lt_region {
 
 // Stores program(values) in the region. `values` may be the region itself, or absent, and then reads as 0.
 void lt_cpu_store_results(const struct lt_step *step, const struct lt_region *region, struct lt_block values);
-// Whether a source or an operand coincides with dst.
-bool lt_reads_results(const struct lt_step *step);
-// Whether long runs of results go past the cache, so that prefetching dst would be a waste.
-bool lt_cpu_streams_results(const struct lt_step *step);
-// Whether contiguous rows start and end on cache lines, as a kernel needs that stores past the cache itself.
-bool lt_has_whole_lines(const struct lt_view *dst);
 // Gives dst and the program's operands another shape, if all their strides allow it.
 bool lt_reshape_results(struct lt_step *step, const int64_t ne[GGML_MAX_DIMS]);

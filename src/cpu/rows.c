@@ -3,6 +3,7 @@
 
 #include "cpu/cpu.h"
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 
 enum {
     ROW_OVERHEAD = 16, // starting a row takes about as long as this many elements

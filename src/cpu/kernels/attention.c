@@ -1,7 +1,7 @@
 #include "cpu/kernels/attention.h"
 
 #include "cpu/simd/integer.h"
-#include "math/functions.h"
+#include "cpu/simd/tree.h"
 
 // A panel has one query in each lane, so that the softmax never crosses lanes.
 #define VECTORS 3
@@ -126,15 +126,7 @@ LT_INLINE vf score_keys(const float *query, const float *keys, int64_t depth) {
             partial[key] = v_fma(v_load(query + i), v_load(keys + key * depth + i), partial[key]);
         }
     }
-    v_transpose(partial);
-    LT_UNROLL
-    for (int half = LT_LANES / 2; half > 0; half /= 2) {
-        LT_UNROLL
-        for (int i = 0; i < half; i++) {
-            partial[i] += partial[half + i];
-        }
-    }
-    return partial[0];
+    return v_combine_tree(false, partial, LT_LANES);
 }
 
 // Writes one query's weights, and returns the factor for what was summed before.

@@ -173,7 +173,7 @@ LT_INLINE void spread_columns(float *to, int64_t pitch, struct lt_block from, in
     for (int64_t row = 0; row < rows; row++) {
         const vf value = v_set(load_element(from.type, from.data + row * from.stride));
         for (int64_t i = 0; i < columns; i += LT_LANES) {
-            v_store_as(GGML_TYPE_F32, to + row * pitch + i, value, row < roomy_rows ? LT_LANES : columns - i);
+            v_store_lanes(to + row * pitch + i, value, row < roomy_rows ? LT_LANES : columns - i);
         }
     }
 }
@@ -205,7 +205,6 @@ LT_INLINE void store_as(struct lt_block to, enum ggml_type type, const float *fr
     if (is_float && to.step == unit_of(type)) {
         copy_rows(to, type, source, GGML_TYPE_F32, rows, columns);
     } else if (is_float && to.stride == unit_of(type) && rows > 1) {
-        // NOLINTNEXTLINE(readability-suspicious-call-argument): rows and columns trade places
         transpose(lt_block_transposed(to), type, lt_block_transposed(source), GGML_TYPE_F32, columns, rows, false);
     } else {
         for (int64_t row = 0; row < rows; row++) {

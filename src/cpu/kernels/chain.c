@@ -39,7 +39,7 @@ LT_INLINE void load(vf values[GROUP], const struct lt_argument *from, struct gro
     }
     const float *row = (const float *)from->data + group.row * from->pitch;
     if (from->varies) {
-        FOR_GROUP values[k] = v_load_as(GGML_TYPE_F32, row + group.column + k * LT_LANES, lanes_of(group, k));
+        FOR_GROUP values[k] = v_load_lanes(row + group.column + k * LT_LANES, lanes_of(group, k));
     } else {
         FOR_GROUP values[k] = v_set(*row);
     }
@@ -79,7 +79,7 @@ LT_INLINE void run_group(const struct lt_formula_call *call, const struct lt_sta
     } else if (group.last_lanes == LT_LANES && call->streams) {
         FOR_GROUP v_stream((float *)call->out + offset + k * LT_LANES, values[k]);
     } else {
-        FOR_GROUP v_store_as(GGML_TYPE_F32, (float *)call->out + offset + k * LT_LANES, values[k], lanes_of(group, k));
+        FOR_GROUP v_store_lanes((float *)call->out + offset + k * LT_LANES, values[k], lanes_of(group, k));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "cpu/kernels/dot.h"
 
+#include "cpu/simd/loops.h"
 #include "cpu/simd/tree.h"
 
 // A tile's sums, its streams and one held vector fit in the registers. Three streams may save four a pass.
@@ -40,7 +41,7 @@ LT_INLINE void step(struct tile *tile, struct form form, int64_t k, int64_t lane
     tile->prefetch += tile->prefetch_step;
     LT_UNROLL
     for (int j = 0; j < form.held; j++) {
-        const vf held = v_in_register(v_load_as(GGML_TYPE_F32, tile->held + j * tile->held_pitch + k, lanes));
+        const vf held = v_in_register(v_load_lanes(tile->held + j * tile->held_pitch + k, lanes));
         LT_UNROLL
         for (int i = 0; i < form.streams; i++) {
             sums[j * form.streams + i] = v_fma(streamed[i], held, sums[j * form.streams + i]);
@@ -151,7 +152,7 @@ static void multiply_pairs(struct lt_block a, struct lt_block b, int64_t count, 
             const float *x = (const float *)lt_block_at(a, row, 0).data;
             const float *y = (const float *)lt_block_at(b, row, 0).data;
             int64_t k = depth % LT_LANES;
-            sums[i] = k ? v_load_as(GGML_TYPE_F32, x, k) * v_load_as(GGML_TYPE_F32, y, k) : v_set(0);
+            sums[i] = k ? v_load_lanes(x, k) * v_load_lanes(y, k) : v_set(0);
             for (; k < depth; k += LT_LANES) {
                 sums[i] = v_fma(v_load(x + k), v_load(y + k), sums[i]);
             }

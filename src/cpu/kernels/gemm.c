@@ -1,6 +1,6 @@
 #include "cpu/kernels/gemm.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
 // The sums of a tile, one row of the panel and a scalar must fit in the registers.
 #define TILE_VECTORS (LT_REGISTERS / 8)
@@ -21,17 +21,27 @@ LT_INLINE void store_tile(const struct lt_tiles *tiles, struct position at, vf s
         for (int r = 0; r < rows; r++, addend += tiles->addend_stride) {
             LT_UNROLL
             for (int64_t v = 0; v < vectors; v++) {
-                sums[r][v] += v_load_as(GGML_TYPE_F32, addend + v * LT_LANES, v == vectors - 1 ? last_lanes : LT_LANES);
+                sums[r][v] += v_load_lanes(addend + v * LT_LANES, v == vectors - 1 ? last_lanes : LT_LANES);
             }
         }
     }
     const int64_t stride = tiles->out_stride;
     float *out = tiles->out + at.row * stride + at.lane;
+    if (vectors == TILE_VECTORS && last_lanes >= LT_LANES && tiles->streams) {
+        LT_UNROLL
+        for (int r = 0; r < rows; r++, out += stride) {
+            LT_UNROLL
+            for (int64_t v = 0; v < vectors; v++) {
+                v_stream(out + v * LT_LANES, sums[r][v]);
+            }
+        }
+        return;
+    }
     LT_UNROLL
     for (int r = 0; r < rows; r++, out += stride) {
         LT_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
-            v_store_as(GGML_TYPE_F32, out + v * LT_LANES, sums[r][v], v == vectors - 1 ? last_lanes : LT_LANES);
+            v_store_lanes(out + v * LT_LANES, sums[r][v], v == vectors - 1 ? last_lanes : LT_LANES);
         }
     }
 }
@@ -65,8 +75,7 @@ LT_INLINE void tile(const struct lt_tiles *tiles, struct position at, enum mode 
             across[v] = v_load(lanes + v * LT_LANES);
         }
         if (mode == DENSE) {
-            __builtin_prefetch((const void *)prefetch, 0,
-                               2); // NOLINT(performance-no-int-to-ptr): may run past its array
+            __builtin_prefetch((const void *)prefetch, 0, 2);
         }
         LT_UNROLL
         for (int r = 0; r < rows; r++) {

@@ -25,6 +25,7 @@ struct lt_tiles {
     int64_t addend_stride;
     float *out;
     int64_t out_stride;
+    bool streams; // stores full tiles past the cache; the rows of `out` start on lines
     // Memory that the caller needs next, fetched a line at a time as the work goes on.
     const char *prefetch;
     int64_t prefetch_bytes;

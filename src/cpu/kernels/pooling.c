@@ -1,29 +1,10 @@
 #include "cpu/kernels/pooling.h"
 
-#include "cpu/simd/loops.h"
-#include "math/functions.h"
+#include "cpu/kernels/pool_lanes.h"
 
 // Where column x of the padded row lies among the row's lines.
 LT_INLINE int64_t place_of(const struct lt_pool_geometry *g, int64_t stride, int64_t x) {
     return x % stride * g->pitch + x / stride;
-}
-
-// Two vectors' worth of a row, of which `count` elements exist, as its even and its odd elements.
-LT_INLINE void load_pairs(const float *from, int64_t count, vf *evens, vf *odds) {
-    const vf low = v_load_as(GGML_TYPE_F32, from, count);
-    const vf high = count > LT_LANES ? v_load_as(GGML_TYPE_F32, from + LT_LANES, count - LT_LANES) : low;
-    *evens = v_evens(low, high);
-    *odds = v_odds(low, high);
-}
-
-// Runs past the end of a row, into what the next one overwrites.
-LT_INLINE void store_pairs(float *to, int64_t count, vf evens, vf odds) {
-    vf pair[2];
-    v_zip(evens, odds, pair);
-    v_store(to, pair[0]);
-    if (count > LT_LANES) {
-        v_store(to + LT_LANES, pair[1]);
-    }
 }
 
 static void split(const struct lt_pool_geometry *geometry, float *phases, struct lt_plane input) {
@@ -35,8 +16,8 @@ static void split(const struct lt_pool_geometry *geometry, float *phases, struct
             float *lines = phases + 2 * y * g.pitch + j;
             vf evens, odds;
             load_pairs(input.data + y * input.pitch + 2 * j, g.width - 2 * j, &evens, &odds);
-            v_store_as(GGML_TYPE_F32, lines + place_of(&g, 2, pad), evens, (g.width + 1) / 2 - j);
-            v_store_as(GGML_TYPE_F32, lines + place_of(&g, 2, pad + 1), odds, g.width / 2 - j);
+            v_store_lanes(lines + place_of(&g, 2, pad), evens, (g.width + 1) / 2 - j);
+            v_store_lanes(lines + place_of(&g, 2, pad + 1), odds, g.width / 2 - j);
         }
     }
     for (int64_t phase = 0; stride != 2 && phase < lt_min(stride, g.width); phase++) {
@@ -120,24 +101,16 @@ LT_INLINE void pool_plane(const struct lt_pool_geometry *g, struct lt_plane pool
                 FOR_TAPS(*g, windows, result += v_load(phases + tap))
                 result /= divisors(g, windows);
             }
-            v_store_as(GGML_TYPE_F32, pooled.data + y * pooled.pitch + windows.x, result, g->pooled_width - windows.x);
+            v_store_lanes(pooled.data + y * pooled.pitch + windows.x, result, g->pooled_width - windows.x);
         }
     }
-}
-
-// The first of equal maxima takes all of the gradient.
-LT_INLINE vf claim(vf value, vf most, vf *unclaimed) {
-    const vmask loses = v_less(value, most);
-    const vf share = v_select(loses, v_set(0), *unclaimed);
-    *unclaimed = v_select(loses, *unclaimed, v_set(0));
-    return share;
 }
 
 LT_INLINE void spread_plane(const struct lt_pool_geometry *g, float *shares, struct lt_plane grad,
                             const float *phases) {
     for (int64_t y = 0; y < g->pooled_height; y++) {
         for (struct windows windows = windows_of_row(g, y); windows.x < g->pooled_width; windows.x += LT_LANES) {
-            vf part = v_load_as(GGML_TYPE_F32, grad.data + y * grad.pitch + windows.x, g->pooled_width - windows.x);
+            vf part = v_load_lanes(grad.data + y * grad.pitch + windows.x, g->pooled_width - windows.x);
             if (g->pooling == LT_POOL_MAX) {
                 const vf most = maxima(g, windows, phases);
                 FOR_TAPS(*g, windows,
@@ -163,10 +136,6 @@ static void spread(const struct lt_pool_geometry *geometry, float *shares, struc
     } else {
         spread_plane(&g, shares, grad, phases);
     }
-}
-
-LT_INLINE vf pooled_with(bool mean, vf result, vf tap) {
-    return mean ? result + tap : v_larger(result, tap);
 }
 
 LT_INLINE vf pool_column(bool mean, const float *from, int64_t pitch, int64_t rows, int64_t lanes) {
@@ -251,58 +220,4 @@ static void pool_separably(const struct lt_pool_geometry *g, struct lt_plane poo
     }
 }
 
-// The four taps of a vector of 2x2 tiles, and their maxima.
-LT_INLINE vf load_tiles(const float *top, int64_t width, int64_t count, vf taps[4]) {
-    load_pairs(top, count, &taps[0], &taps[1]);
-    load_pairs(top + width, count, &taps[2], &taps[3]);
-    return v_larger(v_larger(taps[0], taps[1]), v_larger(taps[2], taps[3]));
-}
-
-// From `count` elements of a row and of the next.
-LT_INLINE vf pool_pairs(bool mean, const float *top, int64_t width, int64_t count) {
-    const int64_t rest = count - LT_LANES;
-    for (int64_t i = 0; i < count; i += LT_LANES) {
-        lt_fetch(top + i, LT_FETCH_DISTANCE);
-        lt_fetch(top + width + i, LT_FETCH_DISTANCE);
-    }
-    const vf low = pooled_with(mean, v_load_lanes(top, count), v_load_lanes(top + width, count));
-    const vf high =
-        rest > 0 ? pooled_with(mean, v_load_lanes(top + LT_LANES, rest), v_load_lanes(top + width + LT_LANES, rest))
-                 : low;
-    const vf result = pooled_with(mean, v_evens(low, high), v_odds(low, high));
-    return mean ? result * 0.25F : result;
-}
-
-LT_INLINE void pool_tiles_as(bool mean, float *pooled, const float *input, int64_t width, int64_t rows) {
-    for (int64_t y = 0; y < rows; y++, input += 2 * width, pooled += width / 2) {
-        FOR_VECTORS(0, width / 2, v_store_lanes(pooled + i, pool_pairs(mean, input + 2 * i, width, 2 * lanes), lanes))
-    }
-}
-
-static void pool_tiles(bool mean, float *pooled, const float *input, int64_t width, int64_t rows) {
-    mean ? pool_tiles_as(true, pooled, input, width, rows) : pool_tiles_as(false, pooled, input, width, rows);
-}
-
-static void spread_tiles(float *shares, const float *grad, const float *input, int64_t width, int64_t rows) {
-    for (int64_t y = 0; y < rows; y++) {
-        // Right to left, as the top row's last vector runs into the start of the bottom row.
-        for (int64_t j = (width / 2 - 1) / LT_LANES * LT_LANES; j >= 0; j -= LT_LANES) {
-            const int64_t top = 2 * y * width + 2 * j;
-            vf part = v_load_as(GGML_TYPE_F32, grad + y * (width / 2) + j, width / 2 - j);
-            const vf quarter = part * 0.25F;
-            vf taps[4] = {quarter, quarter, quarter, quarter};
-            if (input) {
-                const vf most = load_tiles(input + top, width, width - 2 * j, taps);
-                LT_UNROLL
-                for (int tap = 0; tap < 4; tap++) {
-                    taps[tap] = claim(taps[tap], most, &part);
-                }
-            }
-            store_pairs(shares + top, width - 2 * j, taps[0], taps[1]);
-            store_pairs(shares + top + width, width - 2 * j, taps[2], taps[3]);
-        }
-    }
-}
-
-const struct lt_pooling_kernels LT_FOR_ISA(lt_pooling_kernels) = {split,          pool,       spread,      join,
-                                                                  pool_separably, pool_tiles, spread_tiles};
+const struct lt_pooling_kernels LT_FOR_ISA(lt_pooling_kernels) = {split, pool, spread, join, pool_separably};

@@ -37,11 +37,6 @@ struct lt_pooling_kernels {
     // for each of the result's, and then along those.
     void (*pool_separably)(const struct lt_pool_geometry *geometry, struct lt_plane pooled, struct lt_plane input,
                            float *lines);
-
-    // Windows of 2x2 that tile dense arrays need no split. `rows` counts rows of windows, across planes, and `width`
-    // elements of the input. The gradient of a mean has no input, and `shares` has slack.
-    void (*pool_tiles)(bool mean, float *pooled, const float *input, int64_t width, int64_t rows);
-    void (*spread_tiles)(float *shares, const float *grad, const float *input, int64_t width, int64_t rows);
 };
 
 LT_DECLARE_KERNELS(lt_pooling_kernels);

@@ -233,7 +233,6 @@ LT_INLINE void multiply_columns(struct tile tile, enum vi_range range, int64_t n
     }
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): written through the tile
 static void multiply(const struct lt_layout *layout, const void *panel, int64_t depth,
                      const struct lt_byte_chunk *columns, int64_t n_columns, float *sums) {
     const struct tile tile = {panel, columns, sums, layout->group, (int)depth, layout->offset_at != LT_NO_OFFSET};

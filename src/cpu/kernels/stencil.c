@@ -1,6 +1,6 @@
 #include "cpu/kernels/stencil.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
 // What the three taps of a row of the filter meet. With a stride, the pixel that two windows share is taken from the
 // neighbouring lane, so that loads start where the row does.
@@ -50,7 +50,7 @@ LT_INLINE void apply_vector(const struct lt_stencil *stencil, int stride, bool a
     LT_UNROLL
     for (int y = 0; y < LT_STENCIL_ROWS; y++) {
         if (y < n_rows) {
-            v_store_as(GGML_TYPE_F32, out + y * stencil->pitch + x, sums[y], at_edge ? stencil->count - x : LT_LANES);
+            v_store_lanes(out + y * stencil->pitch + x, sums[y], at_edge ? stencil->count - x : LT_LANES);
         }
     }
 }

@@ -18,17 +18,16 @@ LT_INLINE void sum_vectors(const struct lt_taps *taps, bool own_weights, int vec
         LT_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             const int64_t lanes = v == vectors - 1 ? n : LT_LANES;
-            const vf weight =
-                own_weights
-                    ? v_load_as(GGML_TYPE_F32, taps->weights + t * taps->weight_pitch + first + v * LT_LANES, lanes)
-                    : v_set(taps->weights[t]);
-            sums[v] = v_fma(weight, v_load_as(GGML_TYPE_F32, in + v * LT_LANES, lanes), sums[v]);
+            const vf weight = own_weights
+                                  ? v_load_lanes(taps->weights + t * taps->weight_pitch + first + v * LT_LANES, lanes)
+                                  : v_set(taps->weights[t]);
+            sums[v] = v_fma(weight, v_load_lanes(in + v * LT_LANES, lanes), sums[v]);
         }
     }
     LT_UNROLL
     for (int64_t v = 0; v < vectors; v++) {
-        v_store_as(GGML_TYPE_F32, taps->out + row * taps->out_pitch + first + v * LT_LANES, sums[v],
-                   v == vectors - 1 ? n : LT_LANES);
+        v_store_lanes(taps->out + row * taps->out_pitch + first + v * LT_LANES, sums[v],
+                      v == vectors - 1 ? n : LT_LANES);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "cpu/kernels/winograd_back.h"
 
-#include "cpu/simd/simd.h"
+#include "cpu/simd/loops.h"
 
 enum { TILE = LT_WINOGRAD_TILE, SIDE = LT_WINOGRAD_SIDE };
 #define GROUP ((int64_t)LT_WINOGRAD_GROUP)
@@ -66,7 +66,7 @@ static bool add_taps(const float *sums, int64_t position_stride, int64_t filters
             vf row[SIDE];
             LT_UNROLL
             for (int64_t x = 0; x < SIDE; x++) {
-                row[x] = v_load_as(GGML_TYPE_F32, sums + (y * SIDE + x) * position_stride + lane, filters - lane);
+                row[x] = v_load_lanes(sums + (y * SIDE + x) * position_stride + lane, filters - lane);
             }
             tap_line(row, rows[y]);
         }

@@ -1,6 +1,7 @@
 #include "cpu/winograd/stages.h"
 
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 #include "cpu/window.h"
 
 #define TILE ((int64_t)LT_WINOGRAD_TILE)
