@@ -67,3 +67,18 @@ for (s in list(c(4000, 50), c(300, 5))) {
   theirs <- median_ms(function() dist(X), 1)
   cat(sprintf("lathe_dist %dx%d: %.2f ms; stats::dist %.2f ms; %.1fx\n", s[1], s[2], ours, theirs, theirs / ours))
 }
+
+if (ggml_vulkan_available()) {
+  square <- random(4096, 4096)
+  points <- random(70000, 50)
+  jobs <- list(
+    "ggml_matmul 300x300x250" = function(device) ggml_matmul(square[1:300, 1:250], square[1:250, 1:300], device),
+    "ggml_matmul 4096x4096x4096" = function(device) ggml_matmul(square, square, device),
+    "lathe_dist 4000x50" = function(device) lathe_dist(points[1:4000, ], device = device),
+    "lathe_umap 70000x50" = function(device) lathe_umap(points, device = device)
+  )
+  for (name in names(jobs)) {
+    times <- vapply(c("gpu", "cpu"), function(device) median_ms(function() jobs[[name]](device), 3), 0)
+    cat(sprintf("%s: %.2f ms on the GPU, %.2f ms on the CPU\n", name, times[[1]], times[[2]]))
+  }
+}
