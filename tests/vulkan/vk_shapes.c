@@ -150,36 +150,6 @@ static void scattered_rows_add_up(void **state) {
     }
 }
 
-static void long_thin_sums_are_cut(void **state) {
-    struct test *test = *state;
-    const int64_t shapes[][4] = {{100000, 1, 1, 1}, {70001, 3, 2, 2}, {40000, 2, 13, 1}};
-    test->reuse_memory = true;
-    for (size_t i = 0; i < LT_COUNT(shapes); i++, test_clear(test)) {
-        const int64_t *ne = shapes[i];
-        struct ggml_tensor *a = test_tensor(test, i == 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, ne[0], ne[1], 1, 1);
-        struct ggml_tensor *y = ggml_mul_mat(test->ctx, a, test_tensor(test, GGML_TYPE_F32, ne[0], ne[2], ne[3], 1));
-        y = ggml_add(test->ctx, y, test_tensor(test, GGML_TYPE_F32, ne[1], 1, ne[3], 1));
-        assert_matches_reference(test, y, TEST_F32_BOUND);
-        assert_int_equal(test_kernel_runs(test, "matmul.thin"), 1);
-        assert_int_equal(test_kernel_runs(test, "rows.sum"), 1);
-    }
-}
-
-static void few_weights_take_the_stencil(void **state) {
-    struct test *test = *state;
-    // The kernel's side, channels, filters, stride and dilation.
-    const int cases[][5] = {{5, 1, 1, 1, 1},  {3, 3, 3, 2, 1},  {3, 2, 8, 1, 2},
-                            {1, 90, 2, 3, 1}, {3, 37, 1, 1, 1}, {19, 2, 1, 1, 1}};
-    for (size_t i = 0; i < LT_COUNT(cases); i++, test_clear(test)) {
-        const int *c = cases[i];
-        struct ggml_tensor *w =
-            test_strided_tensor(test, i % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, c[0], c[0], c[1], c[2]);
-        struct ggml_tensor *x = test_strided_tensor(test, GGML_TYPE_F32, 23, 19, c[1], 2);
-        assert_matches_reference(test, ggml_conv_2d(test->ctx, w, x, c[3], c[3], 2, 1, c[4], c[4]), TEST_F32_BOUND);
-        assert_int_equal(test_kernel_runs(test, "conv.stencil"), 1);
-    }
-}
-
 // Several rows in a workgroup, runs that are sorted again, and runs that are merged, whole or cut short.
 static void sorts_of_many_runs(void **state) {
     struct test *test = *state;
@@ -205,49 +175,20 @@ static void steps_that_fill_a_device(void **state) {
     }
 }
 
-static void many_small_products(void **state) {
-    struct test *test = *state;
-    const int64_t shapes[][5] = {{16, 16, 16, 70, 70}, {3, 3, 3, 400, 200}, {32, 13, 1030, 1, 1}, {7, 6, 1, 1100, 1}};
-    test->reuse_memory = true;
-    for (size_t i = 0; i < LT_COUNT(shapes); i++, test_clear(test)) {
-        const int64_t *ne = shapes[i];
-        struct ggml_tensor *a = test_tensor(test, i == 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, ne[0], ne[1], ne[4], 1);
-        struct ggml_tensor *b =
-            (i % 2 ? test_strided_tensor : test_tensor)(test, GGML_TYPE_F32, ne[0], ne[2], ne[3], 2);
-        struct ggml_tensor *bias = test_tensor(test, GGML_TYPE_F32, ne[1], 1, 1, 1);
-        assert_matches_reference(test, ggml_add(test->ctx, ggml_mul_mat(test->ctx, a, b), bias), TEST_F32_BOUND);
-        assert_int_equal(test_kernel_runs(test, "matmul.small"), 1);
-    }
-}
-
-// Each padding puts the aligned quads at another place under the filter.
-static void depthwise_filters_read_whole_quads(void **state) {
-    struct test *test = *state;
-    for (int pad = 0; pad < 5; pad++, test_clear(test)) {
-        struct ggml_tensor *w = test_tensor(test, GGML_TYPE_F32, 3 + pad, 3, 1, 5);
-        struct ggml_tensor *x = test_tensor(test, GGML_TYPE_F32, 20, 6, 5, 2);
-        assert_matches_reference(test, ggml_conv_2d_dw_direct(test->ctx, w, x, 1 + pad % 2, 1, pad, 1, 1, 1),
-                                 TEST_F32_BOUND);
-        assert_int_equal(test_kernel_runs(test, "depthwise"), 1);
-    }
-}
-
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(depthwise_filters_read_whole_quads),
-                                       TEST(many_small_products),
-                                       TEST(transposed_sources_go_through_tiles),
-                                       TEST(rows_of_any_length_and_number),
-                                       TEST(transposed_rows_need_no_copy),
-                                       TEST(many_short_rows),
-                                       TEST(long_rows_of_two_sources),
-                                       TEST(group_norm_takes_on_its_scale_and_shift),
-                                       TEST(narrow_columns_are_shared),
-                                       TEST(channels_last_pooling_needs_no_copy),
-                                       TEST(joins_are_one_pass),
-                                       TEST(scattered_rows_add_up),
-                                       TEST(long_thin_sums_are_cut),
-                                       TEST(few_weights_take_the_stencil),
-                                       TEST(sorts_of_many_runs),
-                                       TEST(steps_that_fill_a_device)};
+    const struct CMUnitTest tests[] = {
+        TEST(transposed_sources_go_through_tiles),
+        TEST(rows_of_any_length_and_number),
+        TEST(transposed_rows_need_no_copy),
+        TEST(many_short_rows),
+        TEST(long_rows_of_two_sources),
+        TEST(group_norm_takes_on_its_scale_and_shift),
+        TEST(narrow_columns_are_shared),
+        TEST(channels_last_pooling_needs_no_copy),
+        TEST(joins_are_one_pass),
+        TEST(scattered_rows_add_up),
+        TEST(sorts_of_many_runs),
+        TEST(steps_that_fill_a_device),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,6 +47,7 @@ shared float short_rows[GROUP_SIZE * SHORT_LENGTH + GROUP_SIZE];
 
 #define ROW_OFFSETS (ivec4(0, 1, 2, 3) * APART)
 
+// The invocation's quad q, from element i of the row.
 // Past the end of the row it reads the row's last elements again, so that no load waits for a branch.
 vec4 load_row(const int k, int q, int i) {
     View view = step.src[k];
@@ -167,12 +168,12 @@ void hold(int first) {
         } while (!HELD && first < end);                 \
     }
 #define ROW_FUNCTION(name) void name()
-#define ROW_SUM(name, e)                    \
-    vec4 name = vec4(0);                    \
+#define ROW_SUM(name, e)                       \
+    vec4 name = vec4(0);                       \
     FOR_QUADS(name += within_row(e, q, i, 0)); \
     name = reduce(false, name)
-#define ROW_MAX(name, e)                                             \
-    vec4 name = vec4(-INFINITY);                                     \
+#define ROW_MAX(name, e)                                                \
+    vec4 name = vec4(-INFINITY);                                        \
     FOR_QUADS(name = v_at_least(name, within_row(e, q, i, -INFINITY))); \
     name = reduce(true, name)
 #define ROW_STORE(e) if (begin < end) FOR_QUADS(store_results(q, i, e))
