@@ -20,8 +20,8 @@ static void long_thin_sums_are_cut(void **state) {
 static void few_weights_take_the_stencil(void **state) {
     struct test *test = *state;
     // The kernel's side, channels, filters, stride and dilation.
-    const int cases[][5] = {{5, 1, 1, 1, 1},  {3, 3, 3, 2, 1},  {3, 2, 8, 1, 2},
-                            {1, 90, 2, 3, 1}, {3, 37, 1, 1, 1}, {19, 2, 1, 1, 1}};
+    const int cases[][5] = {{5, 1, 1, 1, 1},  {3, 3, 3, 2, 1},  {3, 2, 3, 1, 2}, {1, 90, 2, 3, 1},
+                            {3, 37, 1, 1, 1}, {19, 1, 1, 1, 1}, {3, 2, 8, 1, 1}};
     for (size_t i = 0; i < LT_COUNT(cases); i++, test_clear(test)) {
         const int *c = cases[i];
         struct ggml_tensor *w =
