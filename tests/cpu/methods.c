@@ -141,10 +141,10 @@ static struct ggml_tensor *convolve_along_x(struct test *test, size_t which, str
         int64_t size[2], channels, filters, width, height, batch;
         int stride, dilation;
     } cases[] = {
-        {{3, 1}, 130, 77, 1001, 1, 1, 1, 1}, {{7, 1}, 50, 64, 333, 1, 2, 1, 3}, {{7, 7}, 3, 64, 91, 70, 1, 2, 1},
+        {{7, 7}, 3, 64, 91, 70, 1, 2, 1},    {{3, 1}, 90, 95, 401, 1, 1, 1, 1}, {{7, 1}, 50, 64, 333, 1, 2, 1, 3},
         {{11, 11}, 3, 48, 100, 91, 1, 4, 1}, {{5, 1}, 100, 95, 23, 9, 2, 1, 1}, {{11, 1}, 40, 48, 700, 1, 1, 1, 13},
     };
-    if (which >= LT_COUNT(cases)) {
+    if (which >= (test_is_quick() ? 1 : LT_COUNT(cases))) {
         return NULL;
     }
     const int64_t *size = cases[which].size, channels = cases[which].channels;
@@ -174,7 +174,7 @@ static void winograd_along_x_alone(void **state) {
 
 static void pairs_give_way_to_infinity(void **state) {
     struct test *test = *state;
-    struct ggml_tensor *image, *result = convolve_along_x(test, 2, &image, 0);
+    struct ggml_tensor *image, *result = convolve_along_x(test, 0, &image, 0);
     ggml_backend_tensor_set(image, &(float){INFINITY}, 1000 * sizeof(float), sizeof(float));
     check(test, result, "conv.direct", TEST_F32_BOUND);
 }

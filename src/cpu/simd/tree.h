@@ -11,7 +11,7 @@ LT_INLINE vf v_combine(bool maximum, vf a, vf b) {
 // Lane r of the result combines the lanes of rows[r], in an order that does not depend on `leaves`: a power of
 // two up to LT_LANES.
 LT_INLINE vf v_combine_tree(bool maximum, const vf *rows, int64_t leaves) {
-    vf level[LT_LANES];
+    vf level[LT_LANES] = {0};
     LT_UNROLL
     for (int64_t i = 0; i < leaves; i++) {
         level[i] = rows[i];
