@@ -7,7 +7,7 @@
 
 #define MIN_POINTWISE_PIXELS 160
 // Regions copy their pixels several times and store parts of rows, which their estimates leave out.
-#define REGIONS_SHARE 0.85
+#define REGIONS_SHARE 0.9
 #define CYCLES_TO_REORDER_WEIGHT 1.0
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.
@@ -108,10 +108,15 @@ struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     struct choice choice;
     choose(step, &choice);
     double budget = choice.cost * REGIONS_SHARE - CYCLES_TO_REORDER_WEIGHT * (double)lt_view_count(&step->src[0]);
-    if (lt_conv_meets_much_padding(step) && lt_conv_for_regions(step, spend_on_region, &budget)) {
+    if (lt_conv_meets_much_padding(step)) {
         struct lt_step by_taps = *step;
-        return lt_conv_separate_taps(cpu, &by_taps.src[0]) && lt_conv_for_regions(&by_taps, run_region, cpu) ? &regions
-                                                                                                             : NULL;
+        by_taps.src[0] = lt_conv_by_taps(&step->src[0]);
+        if (lt_conv_for_regions(&by_taps, spend_on_region, &budget)) {
+            by_taps.src[0] = step->src[0];
+            const bool ran =
+                lt_conv_separate_taps(cpu, &by_taps.src[0]) && lt_conv_for_regions(&by_taps, run_region, cpu);
+            return ran ? &regions : NULL;
+        }
     }
     return run_choice(cpu, step, &choice);
 }

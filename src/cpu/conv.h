@@ -43,3 +43,5 @@ bool lt_conv_for_regions(const struct lt_step *step, bool (*visit)(void *visitor
                          void *visitor);
 // Turns the view into that of a copy in which any range of taps is quick to pack.
 bool lt_conv_separate_taps(struct lt_cpu *cpu, struct lt_view *kernel);
+// The layout that those then have, for estimates: its data is not to be read.
+struct lt_view lt_conv_by_taps(const struct lt_view *kernel);

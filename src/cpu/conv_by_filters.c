@@ -25,6 +25,19 @@ static void pack(const struct lt_product *product, int64_t row_block, int64_t ch
     }
 }
 
+// For weights that lie tap by tap, with the filters side by side.
+static bool find_panels(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane,
+                        struct lt_tiles *tiles) {
+    (void)row_block;
+    const struct lt_by_filters *conv = (const struct lt_by_filters *)product;
+    const struct lt_view *kernel = &conv->step->src[0];
+    const struct lt_box taps = lt_grid_box(&conv->taps, chunk);
+    tiles->panels = (const float *)lt_view_at(kernel, taps.first[0], taps.first[1], taps.first[2], lane);
+    tiles->panel_stride = LT_KERNELS(lt_gemm_kernels)->panel_width;
+    tiles->panel_pitch = kernel->nb[2] / kernel->unit;
+    return tiles->lanes % LT_KERNELS(lt_gemm_kernels)->vector_width == 0;
+}
+
 static void list_rows(int32_t *offsets, const struct lt_box *box, const int64_t *steps) {
     for (int64_t n = 0; n < box->count[3]; n++) {
         for (int64_t y = 0; y < box->count[1]; y++) {
@@ -46,7 +59,15 @@ void lt_by_filters_stage(const struct lt_by_filters *conv, int64_t row_block, in
         list_rows(row_offsets, &results, conv->layout.result_step);
     }
     lt_conv_stage_chunk(conv->step, &conv->layout, &results, &taps, staging, depth_offsets, tiles);
-    tiles->scalars = staging;
+    int64_t corner[2];
+    for (int axis = 0; axis < 2; axis++) {
+        const struct lt_window *window = &conv->step->window;
+        corner[axis] =
+            results.first[axis] * window->stride[axis] + taps.first[axis] * window->dilation[axis] - window->pad[axis];
+    }
+    tiles->scalars = conv->layout.floats > 0 ? staging
+                                             : (const float *)lt_view_at(&conv->step->src[1], corner[0], corner[1],
+                                                                         taps.first[2], results.first[3]);
     tiles->row_offsets = row_offsets;
 }
 
@@ -126,6 +147,15 @@ static void finish(const struct lt_product *product, int64_t row_block, int64_t 
     }
 }
 
+// Not where the channels of a pixel would all meet in a few sets of the cache.
+static bool reads_image_in_place(const struct lt_step *step, struct lt_window_layout *layout) {
+    return (step->src[1].ne[2] <= 8 || step->src[1].nb[2] % 2048 != 0) && lt_window_in_place(step, layout);
+}
+
+static bool reads_weights_in_place(const struct lt_view *kernel) {
+    return kernel->type == GGML_TYPE_F32 && lt_conv_lies_by_taps(kernel);
+}
+
 double lt_conv_by_filters_cost(const struct lt_step *step) {
     const int64_t *ne = step->dst.ne;
     const int64_t *size = step->src[0].ne;
@@ -136,7 +166,8 @@ double lt_conv_by_filters_cost(const struct lt_step *step) {
     // A tile one vector wide waits for its scalars.
     const double per_pixel = (vectors > 1 ? vectors : 1.5) * (depth + 4) / 2 + 2 * (double)copied / (double)width +
                              (step->dst.nb[2] == step->dst.unit ? 0 : vectors * LT_TURNING_CYCLES);
-    return per_pixel * (double)(ne[0] * ne[1] * ne[3]) + depth * vectors * 6 + 2000;
+    return per_pixel * (double)(ne[0] * ne[1] * ne[3]) +
+           (reads_weights_in_place(&step->src[0]) ? 0 : depth * vectors * 6) + 2000;
 }
 
 void lt_by_filters_init(struct lt_by_filters *conv, const struct lt_cpu *cpu, const struct lt_step *step,
@@ -154,8 +185,11 @@ void lt_by_filters_init(struct lt_by_filters *conv, const struct lt_cpu *cpu, co
         lt_grid_cut(&conv->results, 0, lt_min(ne[0], lt_round_up(conv->results.size[0], unit)));
     }
     conv->taps = lt_conv_chunks(kernel);
-    conv->layout = lt_window_layout(step, conv->results.size, conv->taps.size, order);
+    if (order != LT_WINDOW_COMPACT || !reads_image_in_place(step, &conv->layout)) {
+        conv->layout = lt_window_layout(step, conv->results.size, conv->taps.size, order);
+    }
     blocks.rows = lt_volume(conv->results.size);
+    const bool in_place = reads_weights_in_place(kernel);
     conv->product = (struct lt_product){
         .blocks = blocks,
         .lanes = ne[2],
@@ -165,11 +199,12 @@ void lt_by_filters_init(struct lt_by_filters *conv, const struct lt_cpu *cpu, co
         .staging_bytes = (size_t)(conv->layout.floats + blocks.rows + lt_volume(conv->taps.size)) * sizeof(float),
         .streams = lt_cpu_streams_sums(step, shape.depth),
         .strip_rows = LT_STRIP_ROWS,
-        .same_panels = true,
+        .same_panels = !in_place,
+        .find_panels = in_place ? find_panels : NULL,
         .multiply = LT_KERNELS(lt_gemm_kernels)->multiply_gathered_scalars,
         .pack = pack,
         .find_scalars = find_scalars,
-        .prefetch = prefetch,
+        .prefetch = in_place || step->window.dilation[1] > 1 ? NULL : prefetch,
         .find_results = find_results,
         .count_rows = count_rows,
         .finish = finish,

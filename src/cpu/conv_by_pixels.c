@@ -105,9 +105,10 @@ static double box_cost(const struct by_pixels *conv) {
     const double copying =
         step->src[1].nb[0] == step->src[1].unit ? 1 + step->window.stride[0] : 8 * step->window.stride[0];
     const double storing = step->dst.nb[0] == step->dst.unit ? 2 * conv->has_gaps : LT_TURNING_CYCLES;
-    const double per_chunk = vectors * (double)(lt_max(size[2], 3) * (lt_volume(conv->taps.size) + 4)) / 2 +
-                             copying * (double)conv->layout.floats / (double)width +
-                             (double)(size[2] * lt_volume(conv->taps.size)) / 16;
+    const double per_chunk =
+        vectors * (double)(lt_max(size[2], 3) * (lt_volume(conv->taps.size) + 4)) / 2 +
+        copying * (double)conv->layout.floats / (double)width +
+        (double)(size[2] * lt_volume(conv->taps.size)) / (lt_conv_lies_by_taps(&step->src[0]) ? 3 : 16);
     return chunks * (per_chunk + 500) + vectors * (double)size[2] * storing;
 }
 

@@ -1,11 +1,23 @@
 #include "cpu/conv_chunks.h"
 
+#define MIN_TAP_CHANNELS 128
+
 bool lt_conv_has_channels_first(const struct lt_view *kernel) {
     return (kernel->nb[2] == kernel->unit || (kernel->nb[3] == kernel->unit && kernel->nb[2] < kernel->nb[0])) &&
            kernel->ne[2] > 1;
 }
 
+bool lt_conv_lies_by_taps(const struct lt_view *kernel) {
+    return kernel->nb[3] == kernel->unit && kernel->ne[2] >= MIN_TAP_CHANNELS && kernel->nb[2] < kernel->nb[0];
+}
+
 struct lt_grid lt_conv_chunks(const struct lt_view *kernel) {
+    if (lt_conv_lies_by_taps(kernel)) {
+        struct lt_grid grid = lt_grid_of(kernel->ne, (int[]){2, 0, 1}, LT_CONV_CHUNK_TAPS);
+        lt_grid_cut(&grid, 0, 1);
+        lt_grid_cut(&grid, 1, 1);
+        return grid;
+    }
     return lt_grid_of(kernel->ne, (int[]){0, 1, 2}, LT_CONV_CHUNK_TAPS);
 }
 
@@ -35,10 +47,12 @@ void lt_conv_stage_chunk(const struct lt_step *step, const struct lt_window_layo
                          const struct lt_box *results, const struct lt_box *taps, float *window, int32_t *offsets,
                          struct lt_tiles *tiles) {
     const struct lt_view *kernel = &step->src[0];
-    if (tiles->depth == 0 || taps->count[0] * taps->count[1] < kernel->ne[0] * kernel->ne[1]) {
-        lt_window_pad(step, layout, results, taps, window);
+    if (layout->floats > 0) {
+        if (tiles->depth == 0 || taps->count[0] * taps->count[1] < kernel->ne[0] * kernel->ne[1]) {
+            lt_window_pad(step, layout, results, taps, window);
+        }
+        lt_window_copy(step, layout, results, taps, window);
     }
-    lt_window_copy(step, layout, results, taps, window);
     // Boxes differ in one axis only, so equal depths mean equal tables.
     if (tiles->depth != lt_volume(taps->count)) {
         tiles->depth = lt_volume(taps->count);

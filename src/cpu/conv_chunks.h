@@ -10,6 +10,8 @@
 #define LT_CONV_CHUNK_TAPS (LT_CHUNK_DEPTH + LT_CHUNK_DEPTH / 8)
 
 bool lt_conv_has_channels_first(const struct lt_view *kernel);
+// Whether each tap is a deep matrix with the filters side by side. A chunk then has one tap.
+bool lt_conv_lies_by_taps(const struct lt_view *kernel);
 struct lt_grid lt_conv_chunks(const struct lt_view *kernel);
 // The first three axes of a chunk's weights, joined as far as their strides allow.
 struct lt_view lt_conv_chunk_weights(const struct lt_step *step, const struct lt_grid *chunks, int64_t chunk);

@@ -237,7 +237,7 @@ double lt_conv_in_pairs_cost(const struct lt_step *step) {
     const int64_t *size = step->src[0].ne, *ne = step->dst.ne;
     const int64_t stride = step->window.stride[0], dilation = step->window.dilation[0];
     if (!lt_conv_may_transform(step) || size[0] <= stride || size[0] > MAX_WIDTH ||
-        size[0] * size[1] > LT_CONV_CHUNK_TAPS || lt_min(stride, dilation) > 1 ||
+        lt_conv_lies_by_taps(&step->src[0]) || size[0] * size[1] > LT_CONV_CHUNK_TAPS || lt_min(stride, dilation) > 1 ||
         lt_max(stride, dilation) > MAX_SPACING) {
         return INFINITY;
     }

@@ -65,14 +65,19 @@ bool lt_conv_for_regions(const struct lt_step *step, bool (*visit)(void *visitor
     return count > 0;
 }
 
-bool lt_conv_separate_taps(struct lt_cpu *cpu, struct lt_view *kernel) {
+struct lt_view lt_conv_by_taps(const struct lt_view *kernel) {
     const int64_t *ne = kernel->ne;
     const int64_t row = lt_odd_lines(ne[3]) * (int64_t)sizeof(float);
-    struct lt_view copy = {.ne = {ne[0], ne[1], ne[2], ne[3]},
-                           .nb = {row * ne[2], row * ne[2] * ne[0], row, sizeof(float)},
-                           .type = GGML_TYPE_F32,
-                           .unit = sizeof(float)};
-    copy.data = lt_scratch_reserve(&cpu->reordered, (size_t)(copy.nb[1] * ne[1]));
+    return (struct lt_view){.data = kernel->data,
+                            .ne = {ne[0], ne[1], ne[2], ne[3]},
+                            .nb = {row * ne[2], row * ne[2] * ne[0], row, sizeof(float)},
+                            .type = GGML_TYPE_F32,
+                            .unit = sizeof(float)};
+}
+
+bool lt_conv_separate_taps(struct lt_cpu *cpu, struct lt_view *kernel) {
+    struct lt_view copy = lt_conv_by_taps(kernel);
+    copy.data = lt_scratch_reserve(&cpu->reordered, (size_t)(copy.nb[1] * copy.ne[1]));
     if (copy.data) {
         lt_cpu_map(cpu, &(struct lt_step){.kind = LT_STEP_MAP, .dst = copy, .src = {*kernel}});
         *kernel = copy;

@@ -6,9 +6,10 @@
 // Stages run one after another over this many values, which stay in the first-level cache.
 #define PIECE 2048
 #define TRANSPOSED_ROWS 16
-// Shorter rows without gaps are run as one, which fills the vectors and aligns them. From half this length, that does
-// not repay a copy of the values.
-#define SHORT_ROW 64
+// Shorter rows without gaps are run as one, which fills the vectors and aligns them. So are those of a few vectors,
+// where that needs no copy of the values.
+#define SHORT_ROW 32
+#define FEW_VECTORS 4
 #define MIN_STREAMED_RUN 64
 #define MIN_FETCHED_RUN 8192
 #define FLOAT_SIZE ((int64_t)sizeof(float))
@@ -199,8 +200,8 @@ static bool is_transposed(struct lt_block block, int64_t rows) {
 }
 
 static bool is_run_flat(const struct blocks *blocks, int64_t rows, int64_t columns) {
-    return columns < (is_dense(blocks->values, columns) ? SHORT_ROW : SHORT_ROW / 2) && columns % 16 != 0 &&
-           rows >= 32 && is_dense(blocks->dst, columns);
+    const int64_t few = is_dense(blocks->values, columns) ? FEW_VECTORS * LT_KERNELS(lt_chain_kernels)->lanes : 0;
+    return columns < lt_max(SHORT_ROW, few) && columns % 16 != 0 && rows >= 32 && is_dense(blocks->dst, columns);
 }
 
 // Cuts the rows into pieces that fit the buffers, if any are needed.

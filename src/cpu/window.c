@@ -49,6 +49,25 @@ struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64
     return layout;
 }
 
+bool lt_window_in_place(const struct lt_step *step, struct lt_window_layout *layout) {
+    const struct lt_view *image = &step->src[1];
+    const struct lt_window *window = &step->window;
+    const struct lt_range range = lt_view_range(image);
+    bool fits = image->type == GGML_TYPE_F32 && (range.end - range.begin) / sizeof(float) <= INT32_MAX;
+    *layout = (struct lt_window_layout){.result_step[3] = image->nb[3] / image->unit,
+                                        .channel_step = image->nb[2] / image->unit};
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t pitch = image->nb[axis] / image->unit;
+        const int64_t last = (step->dst.ne[axis] - 1) * window->stride[axis] +
+                             (step->src[0].ne[axis] - 1) * window->dilation[axis] - window->pad[axis];
+        fits = fits && window->pad[axis] <= 0 && last < image->ne[axis];
+        layout->result_step[axis] = pitch * window->stride[axis];
+        layout->axes[axis] =
+            (struct lt_window_axis){.pieces = 1, .sample = 1, .pitch = pitch, .shift = window->dilation[axis]};
+    }
+    return fits;
+}
+
 static int64_t tap_along(const struct lt_window_axis *along, int64_t tap) {
     return tap % along->pieces * along->piece_step + tap / along->pieces * along->shift * along->pitch;
 }

@@ -34,6 +34,8 @@ struct lt_window_layout {
 // For boxes of at most these counts.
 struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64_t results[GGML_MAX_DIMS],
                                          const int64_t taps[3], enum lt_window_order order);
+// The image as its own window, which takes no memory. False unless it is F32 and no tap meets padding.
+bool lt_window_in_place(const struct lt_step *step, struct lt_window_layout *layout);
 int64_t lt_window_tap(const struct lt_window_layout *layout, int64_t u, int64_t v);
 // The offsets of all the taps, along x, y and then the channels, or with the channels first.
 void lt_window_list_taps(const struct lt_window_layout *layout, const struct lt_box *taps, bool channels_first,

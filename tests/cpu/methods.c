@@ -179,6 +179,21 @@ static void pairs_give_way_to_infinity(void **state) {
     check(test, result, "conv.direct", TEST_F32_BOUND);
 }
 
+// Without padding the image is read where it lies, and so are weights that have their filters side by side.
+static void operands_in_place(void **state) {
+    struct test *test = *state;
+    for (int i = 0; i < (test_is_quick() ? 2 : 8); i++) {
+        const int64_t channels = i < 4 ? 130 : 300, filters = i % 2 ? 32 : 39;
+        struct ggml_tensor *kernel =
+            ggml_permute(test->ctx, test_tensor(test, GGML_TYPE_F32, filters, channels, 2, 3), 3, 2, 0, 1);
+        struct ggml_tensor *image =
+            test_strided_tensor(test, GGML_TYPE_F32, test_pick(test, 6, 9), test_pick(test, 7, 9), channels, 5);
+        const int pad = i % 4 == 3;
+        check(test, ggml_conv_2d(test->ctx, kernel, image, 2, 3, pad, pad, 1 + i % 3, 1),
+              pad ? "conv" : "conv.direct.filters", TEST_F32_BOUND);
+    }
+}
+
 static void marked_f32_weights_take_no_transforms(void **state) {
     struct test *test = *state;
     struct ggml_tensor *result = convolve(test, &(struct conv_case){NULL, 3, 47, 79, 27, 19, 1, 1}, false);
@@ -226,6 +241,7 @@ int main(void) {
                                        TEST(winograd_beyond_three_by_three),
                                        TEST(winograd_along_x_alone),
                                        TEST(pairs_give_way_to_infinity),
+                                       TEST(operands_in_place),
                                        TEST(marked_f32_weights_take_no_transforms)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -159,6 +159,10 @@ LT_INLINE void store_element(enum ggml_type type, char *to, float value) {
 
 // Fills each row with one value. Where rows have no gaps, whole vectors may run into the next.
 LT_INLINE void spread_columns(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
+    if (from.type == GGML_TYPE_F32 && from.stride == FLOAT_SIZE && columns <= 4 &&
+        transpose_narrow(lt_block_of_floats(to, pitch), from, rows, columns)) {
+        return;
+    }
     if (from.stride == unit_of(from.type) && from.type != GGML_TYPE_I32 && pitch == columns && columns < 256) {
         const uint32_t reciprocal = lt_spread_reciprocal((uint32_t)columns);
         for (; rows >= LT_LANES; rows -= LT_LANES, from.data += LT_LANES * from.stride) {

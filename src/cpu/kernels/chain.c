@@ -120,4 +120,4 @@ static void apply(const struct lt_formula_call *arguments, const struct lt_stage
     FINISH_ROWS(2) FINISH_ROWS(3) FINISH_ROWS(4) FINISH_ROWS(5) FINISH_ROWS(6) FINISH_ROWS(7) FINISH_ROWS(8)
 }
 
-const struct lt_chain_kernels LT_FOR_ISA(lt_chain_kernels) = {apply, apply_mixed};
+const struct lt_chain_kernels LT_FOR_ISA(lt_chain_kernels) = {LT_LANES, apply, apply_mixed};

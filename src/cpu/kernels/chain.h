@@ -19,6 +19,7 @@ typedef void lt_chain_kernel(const struct lt_formula_call *call, const struct lt
                              const struct lt_argument *operands, int64_t n_stages);
 
 struct lt_chain_kernels {
+    int64_t lanes;
     lt_chain_kernel *apply, *apply_mixed; // the second where some rows are F16, or repeat values
 };
 
