@@ -7,7 +7,7 @@
 
 #define MIN_POINTWISE_PIXELS 160
 // Regions copy their pixels several times and store parts of rows, which their estimates leave out.
-#define REGIONS_SHARE 0.9
+#define REGIONS_SHARE 0.95
 #define CYCLES_TO_REORDER_WEIGHT 1.0
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.

@@ -167,7 +167,7 @@ double lt_conv_by_filters_cost(const struct lt_step *step) {
     const double per_pixel = (vectors > 1 ? vectors : 1.5) * (depth + 4) / 2 + 2 * (double)copied / (double)width +
                              (step->dst.nb[2] == step->dst.unit ? 0 : vectors * LT_TURNING_CYCLES);
     return per_pixel * (double)(ne[0] * ne[1] * ne[3]) +
-           (reads_weights_in_place(&step->src[0]) ? 0 : depth * vectors * 6) + 2000;
+           depth * vectors * (reads_weights_in_place(&step->src[0]) ? 3 : 6) + 2000;
 }
 
 void lt_by_filters_init(struct lt_by_filters *conv, const struct lt_cpu *cpu, const struct lt_step *step,
