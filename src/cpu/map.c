@@ -7,6 +7,7 @@
 #define STRIP_FLOATS 2048
 #define SMALL_PLANE 256
 #define MISS_ELEMENTS 128
+#define MAX_INTERLEAVED 16
 #define FEW_ROWS 8
 #define STRETCHED_FLOATS 4096
 
@@ -145,6 +146,13 @@ static void enlarge_task(void *argument, int64_t task, int worker) {
     }
 }
 
+// How many planes a task should take together, where their rows take turns in dst and so share its lines.
+static int64_t interleaved_planes(const struct map_job *job) {
+    const struct lt_view *dst = &job->step.dst;
+    const int outer = job->outer_axes[0];
+    return dst->nb[outer] < dst->nb[job->row_axis] ? lt_min(dst->ne[outer], MAX_INTERLEAVED) : 1;
+}
+
 struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel map = {.name = "cpu.map"};
     struct map_job job;
@@ -164,8 +172,9 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     const int64_t rows = ne[job.row_axis];
     const int64_t elements = lt_task_elements(cost, n_threads);
     job.task_columns = lt_min(ne[0], (transposes ? lt_max(TRANSPOSED_SIDE, elements / rows) : elements) / 16 * 16);
-    const int64_t task_rows = elements / (is_strip && !transposes ? MISS_ELEMENTS : job.task_columns);
-    job.task_rows = lt_min(rows, task_rows > 16 ? lt_round_up(task_rows, 16) : task_rows);
+    const int64_t task_rows = elements / (transposes ? 1 : interleaved_planes(&job)) /
+                              (is_strip && !transposes ? MISS_ELEMENTS : job.task_columns);
+    job.task_rows = lt_min(rows, task_rows > 16 ? task_rows / 16 * 16 : lt_max(1, task_rows));
     job.planes_per_task = lt_max(1, elements / (job.task_columns * job.task_rows));
     job.planes = ne[job.outer_axes[0]] * ne[job.outer_axes[1]];
     job.column_tasks = lt_div_up(ne[0], job.task_columns);
