@@ -69,15 +69,17 @@ LT_INLINE void multiply_run(struct tile *tile, struct form form, int64_t k, int6
 }
 
 LT_INLINE void multiply_tile(const struct lt_dots *dots, struct tile *tile, struct form form) {
-    float totals[MAX_SUMS];
+    struct tile own = *tile;
+    float totals[MAX_SUMS] = {0};
     double exact[MAX_SUMS] = {0};
     for (int64_t k = 0; k < dots->depth; k += RUN) {
-        multiply_run(tile, form, k, lt_min(dots->depth, k + RUN), totals);
+        multiply_run(&own, form, k, lt_min(dots->depth, k + RUN), totals);
         for (int i = 0; dots->depth > RUN && i < form.streams * form.held; i++) {
             exact[i] += totals[i];
             totals[i] = (float)exact[i];
         }
     }
+    tile->prefetch = own.prefetch;
     for (int64_t i = 0; i < tile->n_rows; i++) {
         float *out = tile->out + i * tile->out_step;
         LT_UNROLL
@@ -87,7 +89,37 @@ LT_INLINE void multiply_tile(const struct lt_dots *dots, struct tile *tile, stru
     }
 }
 
-LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type, int streams) {
+// A function for each form: together, they would leave a compiler short of registers in all. With three streams, no
+// pass is less than half full.
+#define FOR_COUNTS(X, TYPE, streams)                                                                    \
+    X(TYPE, streams, 1)                                                                                 \
+    X(TYPE, streams, 2)                                                                                 \
+    X(TYPE, streams, 3)                                                                                 \
+    X(TYPE, streams, 4) X(TYPE, streams, 5) X(TYPE, streams, 6) X(TYPE, streams, 7) X(TYPE, streams, 8) \
+        X(TYPE, streams, 9)
+#define FOR_FORMS(X, TYPE) FOR_COUNTS(X, TYPE, 3) FOR_COUNTS(X, TYPE, 4)
+#define DEFINE_FORM(TYPE, streams, held)                                                                    \
+    static void multiply_##TYPE##_##streams##_##held(const struct lt_dots *dots, struct tile *tile) {       \
+        if ((held) <= MAX_HELD(streams) && ((streams) == MAX_STREAMS || 2 * (held) >= MAX_HELD(streams))) { \
+            multiply_tile(dots, tile, (struct form){GGML_TYPE_##TYPE, streams, held});                      \
+        }                                                                                                   \
+    }
+FOR_FORMS(DEFINE_FORM, F32)
+FOR_FORMS(DEFINE_FORM, F16)
+FOR_FORMS(DEFINE_FORM, BF16)
+
+typedef void tile_function(const struct lt_dots *dots, struct tile *tile);
+
+// For one held row, and after it for more.
+static tile_function *const *functions_for(enum ggml_type type, int streams) {
+#define LIST_FORM(TYPE, streams, held) multiply_##TYPE##_##streams##_##held,
+    static tile_function *const functions[][18] = {
+        {FOR_FORMS(LIST_FORM, F32)}, {FOR_FORMS(LIST_FORM, F16)}, {FOR_FORMS(LIST_FORM, BF16)}};
+    return functions[type == GGML_TYPE_F32 ? 0 : type == GGML_TYPE_F16 ? 1 : 2] + (streams == MAX_STREAMS ? 9 : 0);
+}
+
+LT_INLINE void multiply_as(const struct lt_dots *dots, int streams) {
+    tile_function *const *functions = functions_for(dots->streamed.type, streams);
     const int64_t passes = lt_div_up(dots->n_held, MAX_HELD(streams));
     const int64_t tiles = lt_div_up(dots->n_streamed, streams);
     const int64_t row_bytes = dots->depth * dots->streamed.step;
@@ -111,35 +143,18 @@ LT_INLINE void multiply_as(const struct lt_dots *dots, enum ggml_type type, int 
         }
         for (int64_t pass = 0; pass < passes; pass++) {
             const int64_t n_held = fewest_held + (pass < longer_passes);
-            // With three streams, no pass is less than half full.
-            LT_UNROLL
-            for (int count = streams == MAX_STREAMS ? 1 : (MAX_HELD(streams) + 1) / 2; count <= MAX_HELD(streams);
-                 count++) {
-                if (n_held == count) {
-                    multiply_tile(dots, &tile, (struct form){type, streams, count});
-                }
-            }
+            functions[n_held - 1](dots, &tile);
             tile.held += n_held * dots->held_pitch;
             tile.out += n_held * dots->out_pitch;
         }
     }
 }
 
-LT_INLINE void multiply_type(const struct lt_dots *dots, enum ggml_type type) {
-    if (lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS)) == lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS - 1))) {
-        multiply_as(dots, type, MAX_STREAMS);
-    } else {
-        multiply_as(dots, type, MAX_STREAMS - 1);
-    }
-}
-
 static void multiply(const struct lt_dots *dots) {
-    if (dots->streamed.type == GGML_TYPE_F32) {
-        multiply_type(dots, GGML_TYPE_F32);
-    } else if (dots->streamed.type == GGML_TYPE_F16) {
-        multiply_type(dots, GGML_TYPE_F16);
+    if (lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS)) == lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS - 1))) {
+        multiply_as(dots, MAX_STREAMS);
     } else {
-        multiply_type(dots, GGML_TYPE_BF16);
+        multiply_as(dots, MAX_STREAMS - 1);
     }
 }
 
