@@ -7,7 +7,6 @@
 #define MAX_STREAMS 4
 #define MAX_HELD(streams) ((LT_REGISTERS - 1) / (streams)-1)
 #define MAX_SUMS LT_REGISTERS
-#define MIN_PREFETCH_BYTES 4096
 #define MIN_RUN_BYTES 65536
 // No lane sums more terms than this in f32.
 #define RUN ((int64_t)256 * LT_LANES)
@@ -91,12 +90,12 @@ LT_INLINE void multiply_tile(const struct lt_dots *dots, struct tile *tile, stru
 
 // A function for each form: together, they would leave a compiler short of registers in all. With three streams, no
 // pass is less than half full.
-#define FOR_COUNTS(X, TYPE, streams)                                                                    \
-    X(TYPE, streams, 1)                                                                                 \
-    X(TYPE, streams, 2)                                                                                 \
-    X(TYPE, streams, 3)                                                                                 \
-    X(TYPE, streams, 4) X(TYPE, streams, 5) X(TYPE, streams, 6) X(TYPE, streams, 7) X(TYPE, streams, 8) \
-        X(TYPE, streams, 9)
+#define FOR_COUNTS(X, TYPE, streams) \
+    X(TYPE, streams, 1)              \
+    X(TYPE, streams, 2)              \
+    X(TYPE, streams, 3)              \
+    X(TYPE, streams, 4)              \
+    X(TYPE, streams, 5) X(TYPE, streams, 6) X(TYPE, streams, 7) X(TYPE, streams, 8) X(TYPE, streams, 9)
 #define FOR_FORMS(X, TYPE) FOR_COUNTS(X, TYPE, 3) FOR_COUNTS(X, TYPE, 4)
 #define DEFINE_FORM(TYPE, streams, held)                                                                    \
     static void multiply_##TYPE##_##streams##_##held(const struct lt_dots *dots, struct tile *tile) {       \
@@ -126,7 +125,8 @@ LT_INLINE void multiply_as(const struct lt_dots *dots, int streams) {
     // Where rows have no gaps, each stream takes a run of them, since memory is fastest in long runs.
     const bool in_runs = row_bytes == dots->streamed.stride && passes == 1 && tiles * row_bytes >= MIN_RUN_BYTES;
     const int64_t spacing = in_runs ? tiles : 1, advance = in_runs ? 1 : streams;
-    const int64_t ahead = advance * lt_div_up(MIN_PREFETCH_BYTES, row_bytes) * dots->streamed.stride;
+    const int64_t ahead =
+        advance * lt_div_up(in_runs ? LT_FETCH_DISTANCE : 2 * LT_FETCH_DISTANCE, row_bytes) * dots->streamed.stride;
     const int64_t prefetch_step = lt_div_up(LT_LANES * dots->streamed.step, passes);
     const int64_t fewest_held = dots->n_held / passes, longer_passes = dots->n_held % passes;
     for (int64_t first = 0; first < tiles * advance; first += advance) {
