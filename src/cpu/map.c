@@ -56,9 +56,10 @@ static void copy_transposed(const struct lt_step *step, const struct lt_region *
 static mover *choose_mover(const struct lt_step *step, int row_axis) {
     const struct lt_view *src = &step->src[0];
     const bool is_copy = step->program.n_stages == 0;
-    const bool long_rows = src->nb[0] == src->unit && step->dst.nb[0] == src->unit && src->ne[0] >= 64;
-    if (is_copy && src->data && src->type == step->dst.type &&
-        (!lt_is_float_type(src->type) || (src->unit == 2 && long_rows))) {
+    // The C library's copy knows the fastest way for this CPU, once a row repays the call.
+    const int64_t long_row = src->unit == 2 ? 64 : lt_cpu_streams_results(step) ? INT64_MAX : 1024;
+    const bool long_rows = src->nb[0] == src->unit && step->dst.nb[0] == src->unit && src->ne[0] >= long_row;
+    if (is_copy && src->data && src->type == step->dst.type && (!lt_is_float_type(src->type) || long_rows)) {
         return copy_bits;
     }
     const bool turns =

@@ -42,11 +42,12 @@ bool lt_cpu_streams_sums(const struct lt_step *step, int64_t depth) {
            result_bytes(step) >= (depth < MIN_HIDING_DEPTH ? MIN_STREAMED_PASS_BYTES : MIN_STREAMED_BYTES);
 }
 
-// The hardware's own prefetcher keeps up with cheap formulas in the cache.
+// The hardware's own prefetcher keeps up with cheap formulas and divisions in the cache.
 bool lt_gains_by_fetching(const struct lt_step *step) {
     bool gains = result_bytes(step) >= MIN_STREAMED_BYTES;
     for (int64_t i = 0; i < step->program.n_stages; i++) {
-        gains = gains || !lt_is_cheap(step->program.stages[i].formula);
+        const enum lt_formula formula = step->program.stages[i].formula;
+        gains = gains || (!lt_is_cheap(formula) && formula != LT_FORMULA_DIV);
     }
     return gains && step->kind == LT_STEP_MAP;
 }
