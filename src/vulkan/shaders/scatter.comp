@@ -64,7 +64,7 @@ void add_owned(int first) {
 }
 
 void main() {
-    if (HAS_SLOTS && OVERFLOWED == 0) {
+    if (HAS_SLOTS && COUNT(OVERFLOW_PLACE) == 0) {
         return;
     }
     plane = ivec2(GROUP_ID.z % step.dst.ne.z, GROUP_ID.z / step.dst.ne.z);

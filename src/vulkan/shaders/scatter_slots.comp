@@ -11,11 +11,12 @@ void claim_slot() {
     }
     int target = Ints(address_of(step.src[1], at)).at[0];
     if (uint(target) < uint(step.src[3].ne.y)) {
-        int slot = atomicAdd(COUNT(table_row(target, at.zw)), 1);
+        Ints counts = Ints(step.src[2].data); // Metal needs a variable behind an atomic
+        int slot = atomicAdd(counts.at[table_row(target, at.zw)], 1);
         if (slot < SLOTS) {
             Ints(address_of(step.src[3], ivec4(slot, target, at.zw))).at[0] = at.y;
         } else if (slot == SLOTS) {
-            atomicOr(OVERFLOWED, 1);
+            atomicOr(counts.at[OVERFLOW_PLACE], 1);
         }
     }
 }

@@ -5,7 +5,7 @@
 const int SLOTS = 8;
 #define HAS_SLOTS (SRC2_TYPE != TYPE_ABSENT)
 #define COUNT(row) Ints(step.src[2].data).at[row]
-#define OVERFLOWED COUNT(step.src[2].ne.x - 1)
+#define OVERFLOW_PLACE (step.src[2].ne.x - 1)
 
 int table_row(int row, ivec2 plane) {
     return (plane.y * step.src[3].ne.z + plane.x) * step.src[3].ne.y + row;
