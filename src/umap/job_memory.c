@@ -36,7 +36,8 @@ void lt_job_release(struct lt_job *job, size_t mark) {
 }
 
 void lt_job_discard(struct lt_job *job, const void *memory) {
-    for (struct lt_job_block *block = job->blocks; block < job->blocks + job->n_blocks; block++) {
+    for (size_t i = 0; i < job->n_blocks; i++) {
+        struct lt_job_block *block = &job->blocks[i];
         if (!block->buffer && block->base == memory) {
             lt_free_bulk(block->base);
             block->base = NULL;
