@@ -31,10 +31,7 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
     product->kind = LT_STEP_MATMUL;
     product->src[0] = lt_view_permute(step->src[0], 2, 3, 0, 1);
     product->src[1] = lt_view_permute(image, 1, 0, 2, 3);
-    product->dst = lt_view_permute(product->dst, 1, 0, 2, 3);
-    for (int64_t i = 0; i < step->program.n_stages; i++) {
-        product->program.stages[i].operand = lt_view_permute(product->program.stages[i].operand, 1, 0, 2, 3);
-    }
+    lt_permute_results(product, 1, 0, 2, 3);
     return true;
 }
 
@@ -107,8 +104,8 @@ struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     }
     struct choice choice;
     choose(step, &choice);
-    double budget = choice.cost * REGIONS_SHARE - CYCLES_TO_REORDER_WEIGHT * (double)lt_view_count(&step->src[0]);
     if (lt_conv_meets_much_padding(step)) {
+        double budget = choice.cost * REGIONS_SHARE - CYCLES_TO_REORDER_WEIGHT * (double)lt_view_count(&step->src[0]);
         struct lt_step by_taps = *step;
         by_taps.src[0] = lt_conv_by_taps(&step->src[0]);
         if (lt_conv_for_regions(&by_taps, spend_on_region, &budget)) {

@@ -21,7 +21,6 @@
 // Four shallow products run this much slower than one deep one.
 #define SHORT_SUM_PENALTY 1.09
 #define MAX_PANEL_WIDTH 64
-#define MAX_VECTOR_WIDTH 16
 
 // One multiplication: of a weighted sum of taps with a copy of the window, some steps from the group's first tap.
 struct term {
@@ -85,7 +84,7 @@ static void pack(const struct lt_product *product, int64_t row_block, int64_t ch
     const bool channels_first = lt_conv_has_channels_first(&step->src[0]);
     const int64_t tap_step = width * (channels_first ? box.count[2] : 1);
     for (int64_t first = 0; first < lanes; first += width) {
-        _Alignas(LT_CACHE_LINE) float taps[LT_CONV_CHUNK_TAPS * MAX_VECTOR_WIDTH];
+        _Alignas(LT_CACHE_LINE) float taps[LT_CONV_CHUNK_TAPS * LT_MOST_LANES];
         if (lanes - first < width) {
             memset(taps, 0, sizeof taps);
         }

@@ -4,6 +4,8 @@
 
 #include "base/isa.h"
 
+// The floats in the widest vector of any instruction set.
+#define LT_MOST_LANES 16
 // How many bytes ahead a kernel that runs through memory asks for it.
 #define LT_FETCH_DISTANCE 2048
 

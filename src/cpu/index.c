@@ -9,6 +9,7 @@ enum { ROW_OVERHEAD = 16 };
 struct job {
     const struct lt_step *step;
     int64_t rows_per_task, n_owners;
+    bool streams;
 };
 
 static struct lt_indexed_rows indexed_rows(const struct lt_view *table, const struct lt_view *rows,
@@ -32,7 +33,7 @@ static void gather_task(void *argument, int64_t task, int worker) {
         count = lt_min(end - row, ne[1] - row % ne[1]);
         const int64_t at[GGML_MAX_DIMS] = {0, row % ne[1], row / ne[1] % ne[2], row / ne[1] / ne[2]};
         const struct lt_indexed_rows rows = indexed_rows(&step->src[0], &step->dst, &step->src[1], at, count);
-        LT_KERNELS(lt_index_kernels)->gather(&rows, lt_cpu_streams_results(step) && lt_has_whole_lines(&step->dst));
+        LT_KERNELS(lt_index_kernels)->gather(&rows, job->streams);
     }
 }
 
@@ -42,7 +43,8 @@ struct lt_kernel *lt_cpu_gather(struct lt_cpu *cpu, const struct lt_step *step) 
     const int64_t row_cost = step->dst.ne[0] + ROW_OVERHEAD;
     const int n_threads = lt_cpu_threads_for(cpu, n_rows * row_cost / 2);
     struct job job = {.step = step,
-                      .rows_per_task = lt_div_up(lt_task_elements(n_rows * row_cost, n_threads), row_cost)};
+                      .rows_per_task = lt_div_up(lt_task_elements(n_rows * row_cost, n_threads), row_cost),
+                      .streams = lt_cpu_streams_results(step) && lt_has_whole_lines(&step->dst)};
     lt_cpu_run(cpu, n_threads, lt_div_up(n_rows, job.rows_per_task), gather_task, &job);
     return &kernel;
 }

@@ -6,7 +6,6 @@
 
 #define MAX_ROWS 516
 #define MAX_UNPACKED_ROWS 192
-#define MAX_VECTOR_WIDTH 16
 
 struct tiled {
     struct lt_product product;
@@ -50,7 +49,7 @@ static void pack_quantized(const struct lt_product *product, int64_t row_block, 
     const struct lt_block factor = lt_matmul_factor(tiled->step, 0, rows_of(tiled, row_block).batch);
     const struct ggml_type_traits *traits = ggml_get_type_traits(factor.type);
     const struct lt_block part = lt_block_at(factor, lane, chunk * product->chunk_depth / traits->blck_size);
-    float rows[MAX_VECTOR_WIDTH * LT_CHUNK_DEPTH];
+    float rows[LT_MOST_LANES * LT_CHUNK_DEPTH];
     for (int64_t first = 0; first < lanes; first += kernels->vector_width) {
         const int64_t count = lt_min(kernels->vector_width, lanes - first);
         for (int64_t i = 0; i < count; i++) {

@@ -9,7 +9,6 @@ enum {
     ROW_OVERHEAD = 16, // starting a row takes about as long as this many elements
     MAX_STREAMED_ROW = 65536,
     FEWEST_SHORT_ROWS = 8,
-    WIDEST_VECTOR = 16,
 };
 
 // An item is a piece of a row.
@@ -152,7 +151,7 @@ struct lt_kernel *lt_cpu_rows(struct lt_cpu *cpu, const struct lt_step *step) {
 
     const int64_t row_cost = job.piece + ROW_OVERHEAD, elements = job.n_items * row_cost;
     const int n_threads = lt_cpu_threads_for(cpu, function == LT_ROW_SUM ? elements / 4 : elements);
-    const int64_t group = job.piece <= LT_ROW_BATCH_FLOATS / WIDEST_VECTOR ? WIDEST_VECTOR : 1;
+    const int64_t group = job.piece <= LT_ROW_BATCH_FLOATS / LT_MOST_LANES ? LT_MOST_LANES : 1;
     job.items_per_task = lt_round_up(lt_div_up(lt_task_elements(elements, n_threads), row_cost), group);
     const bool has_program = job.is_reshaped || step->program.n_stages > 0;
     const bool passes_cache = lt_row_stores_rows(function) && job.piece <= MAX_STREAMED_ROW &&

@@ -265,7 +265,7 @@ static void lower_im2col_back(struct lt_plan *plan, const struct ggml_tensor *no
         struct lt_view patches = lt_view_slice(all, 2, tap, image.ne[2], n_taps);
         meet_tap(&image, &patches, &window, 0, tap % width);
         meet_tap(&image, &patches, &window, 1, tap / width);
-        lt_plan_map(plan, image, image, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = patches});
+        lt_plan_accumulate(plan, image, patches);
     }
 }
 

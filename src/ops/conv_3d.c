@@ -75,7 +75,7 @@ static void lower_conv_3d(struct lt_plan *plan, const struct ggml_tensor *node) 
                             (int64_t[]){step.src[0].ne[0], step.src[0].ne[1], node->op_params[CHANNELS], n_filters});
             lt_plan_add(plan, &step);
             const struct lt_view sums = lt_view_slice(result, 3, layers.first, layers.count, 1);
-            lt_plan_map(plan, sums, sums, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = step.dst});
+            lt_plan_accumulate(plan, sums, step.dst);
         }
     }
 }

@@ -62,7 +62,7 @@ static void place(struct lt_plan *plan, bool adds, struct lt_view to,
     int64_t spacing = 0;
     const int axis = overlapping_axis(&to, &spacing);
     if (axis < 0 && adds) {
-        lt_plan_map(plan, to, to, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = from});
+        lt_plan_accumulate(plan, to, from);
     } else if (axis < 0) {
         lt_plan_copy(plan, to, from);
     }

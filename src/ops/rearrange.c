@@ -41,10 +41,6 @@ static const char *reflect_shape(const struct ggml_tensor *node, struct lt_shape
     return lt_require_floats(node);
 }
 
-static void add_to(struct lt_plan *plan, struct lt_view sums, struct lt_view terms) {
-    lt_plan_map(plan, sums, sums, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = terms});
-}
-
 static void lower_reflect(struct lt_plan *plan, const struct ggml_tensor *node) {
     const struct lt_view dst = lt_view_of(node);
     const struct lt_view src = lt_view_of(node->src[0]);
@@ -58,9 +54,9 @@ static void lower_reflect(struct lt_plan *plan, const struct ggml_tensor *node) 
         return;
     }
     lt_plan_copy(plan, dst, lt_view_slice(src, 0, before, dst.ne[0], 1));
-    add_to(plan, lt_view_slice(dst, 0, 1, before, 1), lt_view_slice(src, 0, before - 1, before, -1));
-    add_to(plan, lt_view_slice(dst, 0, dst.ne[0] - 1 - after, after, 1),
-           lt_view_slice(src, 0, src.ne[0] - 1, after, -1));
+    lt_plan_accumulate(plan, lt_view_slice(dst, 0, 1, before, 1), lt_view_slice(src, 0, before - 1, before, -1));
+    lt_plan_accumulate(plan, lt_view_slice(dst, 0, dst.ne[0] - 1 - after, after, 1),
+                       lt_view_slice(src, 0, src.ne[0] - 1, after, -1));
 }
 
 const struct lt_op lt_op_pad_reflect_1d = {
@@ -122,7 +118,7 @@ static void lower_get_rel_pos(struct lt_plan *plan, const struct ggml_tensor *no
     }
     lt_plan_fill(plan, table, 0);
     for (int64_t q = 0; q < side; q++) {
-        add_to(plan, lt_view_slice(rows, 2, q, 1, 1), lt_view_slice(square, 2, q, 1, 1));
+        lt_plan_accumulate(plan, lt_view_slice(rows, 2, q, 1, 1), lt_view_slice(square, 2, q, 1, 1));
     }
 }
 

@@ -29,6 +29,10 @@ void lt_plan_fill(struct lt_plan *plan, struct lt_view dst, float value) {
     lt_plan_map(plan, dst, (struct lt_view){0}, (struct lt_stage){.formula = LT_FORMULA_FILL, .p = value});
 }
 
+void lt_plan_accumulate(struct lt_plan *plan, struct lt_view sums, struct lt_view terms) {
+    lt_plan_map(plan, sums, sums, (struct lt_stage){.formula = LT_FORMULA_ADD, .operand = terms});
+}
+
 // Contiguous rows of quantized blocks, as the widest integers that their alignment allows.
 static struct lt_view as_integers(struct lt_view view) {
     const int64_t row_bytes = (int64_t)ggml_row_size(view.type, view.ne[0]);

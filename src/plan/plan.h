@@ -33,6 +33,7 @@ void lt_plan_stage(struct lt_plan *plan, const struct lt_view *dst, const struct
 // dst = stage(src). src and the stage's operand are tiled to dst's shape.
 void lt_plan_map(struct lt_plan *plan, struct lt_view dst, struct lt_view src, struct lt_stage stage);
 void lt_plan_fill(struct lt_plan *plan, struct lt_view dst, float value);
+void lt_plan_accumulate(struct lt_plan *plan, struct lt_view sums, struct lt_view terms);
 // Element by element in axis order; the shapes and types may differ.
 void lt_plan_copy(struct lt_plan *plan, struct lt_view dst, struct lt_view src);
 // Tiles src over dst.

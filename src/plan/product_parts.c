@@ -8,9 +8,9 @@ static void slice(struct lt_view *view, int axis, int64_t first, int64_t count) 
 
 struct lt_step lt_product_part(const struct lt_step *step, int axis, int64_t first, int64_t count) {
     struct lt_step part = *step;
-    slice(&part.dst, axis, first, count);
-    for (int i = 0; i < part.program.n_stages; i++) {
-        slice(&part.program.stages[i].operand, axis, first, count);
+    struct lt_view *views[1 + LT_MAX_STAGES];
+    for (int i = lt_result_views(&part, views); i-- > 0;) {
+        slice(views[i], axis, first, count);
     }
     if (step->kind == LT_STEP_CONV && axis < 2) {
         // Only the pixels that the part reads, or one if it reads none.

@@ -37,8 +37,8 @@ enum lt_step_trait {
 // COLUMN_SUM  dst[i, p, j] = floats[0] * the sum of src[0][i, r, j] over the r in piece p, of length ints[1]. No gaps.
 // GATHER   row (i, j, k) of dst is row (src[1][0, i, j, k], j, k) of src[0], or NaN for an index outside it. The
 //          indices are I32, and so may src[0] and dst be.
-// SCATTER  row (r, j, k) of dst is the sum of the rows (i, j, k) of src[0] whose src[1][0, i, j, k] is r, in their
-// order. COUNT_EQUAL  dst, one I64, counts the equal elements of two contiguous I32 vectors, which are absent if empty.
+// SCATTER  row (r, j, k) of dst is the sum of the rows (i, j, k) of src[0] whose src[1][0, i, j, k] is r, in order.
+// COUNT_EQUAL  dst, one I64, counts the equal elements of two contiguous I32 vectors, which are absent if empty.
 // UPDATE   moves the vector dst against its gradient src[1], with the hyperparameters src[0]: by AdamW, which also
 //          writes the moments src[2] and src[3], or by SGD where those are absent.
 //
@@ -171,4 +171,11 @@ static inline int lt_result_views(struct lt_step *step, struct lt_view *views[1 
         }
     }
     return count;
+}
+
+static inline void lt_permute_results(struct lt_step *step, int a0, int a1, int a2, int a3) {
+    struct lt_view *views[1 + LT_MAX_STAGES];
+    for (int i = lt_result_views(step, views); i-- > 0;) {
+        *views[i] = lt_view_permute(*views[i], a0, a1, a2, a3);
+    }
 }

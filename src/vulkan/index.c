@@ -38,19 +38,17 @@ static void sum_through_slots(struct lt_vk_recorder *recorder, struct lt_step *s
 
 void lt_vk_scatter(struct lt_vk_recorder *recorder, const struct lt_step *given) {
     static struct lt_kernel kernel = {.name = "vulkan.scatter.owners"};
-    struct lt_step scatter = *given;
-    const struct lt_step *step = &scatter;
-    const int64_t *ne = step->dst.ne;
-    const int64_t n_indices = step->src[0].ne[1];
+    struct lt_step step = *given;
+    const int64_t *ne = step.dst.ne;
+    const int64_t n_indices = step.src[0].ne[1];
     if (n_indices >= FEWEST_INDICES_WITH_SLOTS && (ne[0] >= SHORTEST_ROW_WITH_SLOTS || ne[1] <= SLOTS * n_indices)) {
-        sum_through_slots(recorder, &scatter);
+        sum_through_slots(recorder, &step);
     } else {
-        lt_vk_clear(recorder, step->dst);
+        lt_vk_clear(recorder, step.dst);
     }
     const int64_t bands = lt_div_up(ne[0], 4 * (int64_t)LT_VK_GROUP);
-    const int32_t n_owners =
-        (int32_t)lt_clamp(SCATTER_GROUPS / (bands * ne[2] * ne[3]), 1, lt_min(ne[1], step->src[0].ne[1]));
-    lt_vk_dispatch_step(recorder, step,
+    const int32_t n_owners = (int32_t)lt_clamp(SCATTER_GROUPS / (bands * ne[2] * ne[3]), 1, lt_min(ne[1], n_indices));
+    lt_vk_dispatch_step(recorder, &step,
                         &(struct lt_vk_dispatch){.shader = "scatter",
                                                  .kernel = &kernel,
                                                  .groups = {bands, n_owners, ne[2] * ne[3]},

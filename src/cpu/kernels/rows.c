@@ -118,19 +118,19 @@ LT_INLINE int64_t in_parts(const struct batch *batch) {
 
 #define RESULT_AT (row_of(&batch, batch.run.dst, row) + i)
 // The ends of the rows go last: a load would wait for a masked store that reaches into its row.
-#define STORE_ROWS(e)                                                                                            \
-    if (batch.run.scratch) {                                                                                     \
-        FOR_ROWS for (int64_t i = 0, lanes = LT_LANES; i < batch.run.length; i += lanes) {                       \
-            v_stream(RESULT_AT, ELEMENT(e));                                                                     \
-        }                                                                                                        \
-    } else {                                                                                                     \
-        FOR_ROWS FOR_VECTORS(0, batch.run.length & -LT_LANES,                                                    \
-                             v_store_lanes(RESULT_AT, e, lanes)) for (int64_t row = 0,                           \
-                                                                      lanes = batch.run.length & (LT_LANES - 1); \
-                                                                      lanes > 0 && row < batch.count; row++) {   \
-            const int64_t i = batch.run.length - lanes;                                                          \
-            v_store_lanes(RESULT_AT, e, lanes);                                                                  \
-        }                                                                                                        \
+#define STORE_ROWS(e)                                                                                             \
+    if (batch.run.scratch) {                                                                                      \
+        FOR_ROWS for (int64_t i = 0, lanes = LT_LANES; i < batch.run.length; i += lanes) {                        \
+            v_stream(RESULT_AT, ELEMENT(e));                                                                      \
+        }                                                                                                         \
+    } else {                                                                                                      \
+        FOR_ROWS {                                                                                                \
+            FOR_VECTORS(0, batch.run.length & -LT_LANES, v_store_lanes(RESULT_AT, e, lanes))                      \
+        }                                                                                                         \
+        for (int64_t row = 0, lanes = batch.run.length & (LT_LANES - 1); lanes > 0 && row < batch.count; row++) { \
+            const int64_t i = batch.run.length - lanes;                                                           \
+            v_store_lanes(RESULT_AT, e, lanes);                                                                   \
+        }                                                                                                         \
     }
 #define ROW_STORE(e)                                                                                         \
     if (!batch.run.gains) {                                                                                  \

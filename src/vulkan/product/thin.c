@@ -29,10 +29,7 @@ static struct lt_step exchanged(const struct lt_step *step) {
     struct lt_step other = *step;
     other.src[0] = step->src[1];
     other.src[1] = step->src[0];
-    other.dst = lt_view_permute(step->dst, 1, 0, 2, 3);
-    for (int i = 0; i < other.program.n_stages; i++) {
-        other.program.stages[i].operand = lt_view_permute(step->program.stages[i].operand, 1, 0, 2, 3);
-    }
+    lt_permute_results(&other, 1, 0, 2, 3);
     return other;
 }
 
@@ -104,10 +101,7 @@ static void run_thin(struct lt_vk_recorder *recorder, const struct lt_step *step
                           .ints = {LT_ROW_SUM},
                           .floats = {1},
                           .program = step->program};
-    struct lt_view *views[1 + LT_MAX_STAGES];
-    for (int i = lt_result_views(&sum, views); i-- > 0;) {
-        *views[i] = lt_view_permute(*views[i], 3, 0, 1, 2);
-    }
+    lt_permute_results(&sum, 3, 0, 1, 2);
     struct lt_step pieces = {.dst = lt_view_permute(sum.src[0], 1, 2, 3, 0)};
     memcpy(pieces.src, step->src, sizeof pieces.src);
     dispatch_thin(recorder, pieces, piece);

@@ -28,6 +28,8 @@ layout(push_constant) uniform Piece {
 #define GROUP_ID (gl_WorkGroupID + first_group)
 #define GLOBAL_ID (GROUP_ID.x * GROUP_SIZE + LOCAL_ID)
 
+#define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
+
 // PARAMS { uint64_t points; uint count; } p;
 #define PARAMS layout(binding = 0, scalar) uniform Params
 

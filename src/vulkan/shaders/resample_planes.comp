@@ -6,8 +6,6 @@ layout(constant_id = 1) const int TAPS_X = 1;
 layout(constant_id = 2) const int TAPS_Y = 1;
 layout(constant_id = 3) const int RESULTS = 1;
 
-#define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
-
 float weighted(float weight, float value, float sum) {
     return weight != 0 ? fma(weight, value, sum) : sum;
 }

@@ -8,8 +8,6 @@ layout(constant_id = 2) const int COLUMNS = 4;
 // Whether both sources have quads, and no partial one.
 layout(constant_id = 3) const bool WHOLE = false;
 
-#define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
-
 vec4 terms_at(uint type, View view, ivec4 at) {
     at.y = min(at.y, view.ne.y - 1);
     return WHOLE ? load_quad(type, address_of(view, at)) : load4_at(type, view, at);

@@ -14,8 +14,6 @@ layout(constant_id = 6) const int DEPTH = 2;
 // Whether axis 3 of dst counts pieces of the sums, of length ints[2].
 layout(constant_id = 7) const bool PIECES = false;
 
-#define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
-
 const int TEAMS = int(GROUP_SIZE) / LANES, SUMS = ROWS * COLUMNS;
 // Subgroups add up at least 4 lanes; shared memory takes what is left.
 const int PARTS = LANES / 4;

@@ -30,8 +30,6 @@ layout(constant_id = 14) const bool TOTALS = false;
 // Whether the columns of all batches lie along x in dst.
 layout(constant_id = 21) const bool ONE_LINE = false;
 
-#define UNROLLED(i, count) [[unroll]] for (int i = 0; i < count; i++)
-
 // The grid is [tile, split, batch]. Tiles run down bands of rows, so that those at work share operands in the cache.
 ivec2 tile_position() {
     uint band = divide(GROUP_ID.x, step.band_tiles), index = GROUP_ID.x - band * step.band_tiles.value;
