@@ -9,6 +9,7 @@
 // Regions copy their pixels several times and store parts of rows, which their estimates leave out.
 #define REGIONS_SHARE 0.95
 #define CYCLES_TO_REORDER_WEIGHT 1.0
+#define CYCLES_PER_REGION 12000
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.
 static bool as_product(const struct lt_step *step, struct lt_step *product) {
@@ -20,6 +21,9 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
             return false;
         }
         image = lt_view_slice(image, axis, 0, ne[axis], step->window.stride[axis]);
+    }
+    if (step->window.stride[0] > 1 && ne[0] > 1 && image.nb[2] != image.unit) {
+        return false; // a window picks its pixels faster than packing does
     }
     *product = *step;
     const int64_t pixels = ne[0] * ne[1];
@@ -83,21 +87,30 @@ static struct lt_kernel *run_choice(struct lt_cpu *cpu, const struct lt_step *st
     return lt_conv_by_filters(cpu, step) ? &by_filters : NULL;
 }
 
-static bool spend_on_region(void *budget, const struct lt_step *region) {
-    struct choice choice;
-    choose(region, &choice);
-    return (*(double *)budget -= choice.cost) > 0;
+// The estimate of each region, which the run then follows.
+struct regions {
+    struct lt_cpu *cpu;
+    double budget;
+    int count;
+    struct choice choices[LT_MAX_REGIONS];
+};
+
+static bool spend_on_region(void *visitor, const struct lt_step *region) {
+    struct regions *regions = visitor;
+    struct choice *choice = &regions->choices[regions->count++];
+    choose(region, choice);
+    regions->budget -= choice->cost + CYCLES_PER_REGION;
+    return regions->budget > 0;
 }
 
-static bool run_region(void *cpu, const struct lt_step *region) {
-    struct choice choice;
-    choose(region, &choice);
-    return run_choice(cpu, region, &choice) != NULL;
+static bool run_region(void *visitor, const struct lt_step *region) {
+    struct regions *regions = visitor;
+    return run_choice(regions->cpu, region, &regions->choices[regions->count++]) != NULL;
 }
 
 struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel pointwise = {.name = "cpu.conv.pointwise"};
-    static struct lt_kernel regions = {.name = "cpu.conv.regions"};
+    static struct lt_kernel by_regions = {.name = "cpu.conv.regions"};
     struct lt_step product;
     if (as_product(step, &product)) {
         return lt_cpu_matmul(cpu, &product) ? &pointwise : NULL;
@@ -105,14 +118,17 @@ struct lt_kernel *lt_cpu_conv(struct lt_cpu *cpu, const struct lt_step *step) {
     struct choice choice;
     choose(step, &choice);
     if (lt_conv_meets_much_padding(step)) {
-        double budget = choice.cost * REGIONS_SHARE - CYCLES_TO_REORDER_WEIGHT * (double)lt_view_count(&step->src[0]);
         struct lt_step by_taps = *step;
         by_taps.src[0] = lt_conv_by_taps(&step->src[0]);
-        if (lt_conv_for_regions(&by_taps, spend_on_region, &budget)) {
+        const int64_t reordered = by_taps.src[0].nb[1] * by_taps.src[0].ne[1] / (int64_t)sizeof(float);
+        struct regions regions = {cpu,
+                                  .budget = choice.cost * REGIONS_SHARE - CYCLES_TO_REORDER_WEIGHT * (double)reordered};
+        if (lt_conv_for_regions(&by_taps, spend_on_region, &regions)) {
             by_taps.src[0] = step->src[0];
+            regions.count = 0;
             const bool ran =
-                lt_conv_separate_taps(cpu, &by_taps.src[0]) && lt_conv_for_regions(&by_taps, run_region, cpu);
-            return ran ? &regions : NULL;
+                lt_conv_separate_taps(cpu, &by_taps.src[0]) && lt_conv_for_regions(&by_taps, run_region, &regions);
+            return ran ? &by_regions : NULL;
         }
     }
     return run_choice(cpu, step, &choice);

@@ -35,6 +35,9 @@ double lt_conv_winograd_back_cost(const struct lt_step *step);
 bool lt_conv_in_pairs(struct lt_cpu *cpu, const struct lt_step *step, bool *finite);
 double lt_conv_in_pairs_cost(const struct lt_step *step);
 
+#define LT_MAX_BANDS 5
+#define LT_MAX_REGIONS (LT_MAX_BANDS * LT_MAX_BANDS)
+
 // A quick guess at whether regions could pay.
 bool lt_conv_meets_much_padding(const struct lt_step *step);
 // Visits the steps of regions that make up the result, whose taps meet no padding. False when there are no such regions

@@ -59,12 +59,8 @@ void lt_by_filters_stage(const struct lt_by_filters *conv, int64_t row_block, in
         list_rows(row_offsets, &results, conv->layout.result_step);
     }
     lt_conv_stage_chunk(conv->step, &conv->layout, &results, &taps, staging, depth_offsets, tiles);
-    int64_t corner[2];
-    for (int axis = 0; axis < 2; axis++) {
-        const struct lt_window *window = &conv->step->window;
-        corner[axis] =
-            results.first[axis] * window->stride[axis] + taps.first[axis] * window->dilation[axis] - window->pad[axis];
-    }
+    const int64_t corner[] = {lt_window_start(conv->step, &results, &taps, 0),
+                              lt_window_start(conv->step, &results, &taps, 1)};
     tiles->scalars = conv->layout.floats > 0 ? staging
                                              : (const float *)lt_view_at(&conv->step->src[1], corner[0], corner[1],
                                                                          taps.first[2], results.first[3]);
@@ -82,7 +78,7 @@ static struct lt_view image_under(const struct lt_step *step, const struct lt_bo
     struct lt_view image = lt_view_slice(step->src[1], 2, taps->first[2], taps->count[2], 1);
     for (int axis = 0; axis < 2; axis++) {
         const int64_t stride = window->stride[axis], dilation = window->dilation[axis];
-        const int64_t start = results->first[axis] * stride + taps->first[axis] * dilation - window->pad[axis];
+        const int64_t start = lt_window_start(step, results, taps, axis);
         const int64_t sample = taps->count[axis] == 1 ? stride : 1;
         const int64_t span = (results->count[axis] - 1) * stride + (taps->count[axis] - 1) * dilation;
         const struct lt_inside inside = lt_positions_inside(start, sample, span / sample + 1, image.ne[axis]);
@@ -164,9 +160,14 @@ double lt_conv_by_filters_cost(const struct lt_step *step) {
     const double depth = (double)(size[0] * size[1] * size[2]);
     const int64_t copied = size[2] * lt_min(size[0], step->window.stride[0]) * lt_min(size[1], step->window.stride[1]);
     // A tile one vector wide waits for its scalars.
-    const double per_pixel = (vectors > 1 ? vectors : 1.5) * (depth + 4) / 2 + 2 * (double)copied / (double)width +
-                             (step->dst.nb[2] == step->dst.unit ? 0 : vectors * LT_TURNING_CYCLES);
-    return per_pixel * (double)(ne[0] * ne[1] * ne[3]) +
+    const double per_pixel = (vectors > 1 ? vectors : 1.5) * (depth + 4) / 2 +
+                             (step->src[1].nb[2] == step->src[1].unit ? 2 : 4) * (double)copied / (double)width;
+    // Results are turned in squares, of which a short line leaves most empty.
+    const bool is_flat = step->dst.nb[1] == ne[0] * step->dst.nb[0];
+    const int64_t lines = ne[3] * (is_flat ? 1 : ne[1]), length = ne[0] * (is_flat ? ne[1] : 1);
+    const double turning =
+        step->dst.nb[2] == step->dst.unit ? 0 : vectors * (double)lt_round_up(length, width) * LT_TURNING_CYCLES;
+    return per_pixel * (double)(ne[0] * ne[1] * ne[3]) + (double)lines * (turning + LT_STORE_CALL_CYCLES) +
            depth * vectors * (reads_weights_in_place(&step->src[0]) ? 3 : 6) + 2000;
 }
 

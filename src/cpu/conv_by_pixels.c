@@ -102,14 +102,20 @@ static double box_cost(const struct by_pixels *conv) {
     const int64_t *size = conv->results.size;
     const double vectors = fmax(1.5, (double)lt_div_up(lanes_for(&conv->layout, size), width));
     const double chunks = (double)lt_volume(conv->taps.count);
-    const double copying =
-        step->src[1].nb[0] == step->src[1].unit ? 1 + step->window.stride[0] : 8 * step->window.stride[0];
+    const struct lt_window_axis *axes = conv->layout.axes;
+    const int64_t pieces = conv->taps.size[2] * axes[0].pieces * axes[1].pieces;
+    const int64_t lines = pieces * (size[1] + (conv->taps.size[1] - 1) / axes[1].pieces * axes[1].shift);
+    const int64_t line_vectors = lt_div_up(axes[1].pitch, width);
+    const int64_t stride = step->window.stride[0];
+    const double copying = step->src[1].nb[0] == step->src[1].unit
+                               ? (double)lines * ((double)(line_vectors * (1 + stride)) + 1) + 15 * (double)pieces
+                               : (double)(8 * stride * conv->layout.floats) / (double)width;
     const double storing = step->dst.nb[0] == step->dst.unit ? 2 * conv->has_gaps : LT_TURNING_CYCLES;
     const double per_chunk =
-        vectors * (double)(lt_max(size[2], 3) * (lt_volume(conv->taps.size) + 4)) / 2 +
-        copying * (double)conv->layout.floats / (double)width +
+        vectors * (double)(lt_max(size[2], 3) * (lt_volume(conv->taps.size) + 4)) / 2 + copying +
         (double)(size[2] * lt_volume(conv->taps.size)) / (lt_conv_lies_by_taps(&step->src[0]) ? 3 : 16);
-    return chunks * (per_chunk + 500) + vectors * (double)size[2] * storing;
+    return chunks * (per_chunk + 500) + vectors * (double)size[2] * storing +
+           (double)(conv->has_gaps ? lt_min(size[1], size[2]) : 1) * LT_STORE_CALL_CYCLES;
 }
 
 static void start(struct by_pixels *conv, const struct lt_step *step) {
@@ -128,21 +134,54 @@ static int64_t share_for(int64_t room, int shape) {
     return room * 2 / (2 + shape / 2);
 }
 
-static void set_box(struct by_pixels *conv, int shape) {
-    const int64_t *ne = conv->step->dst.ne;
+static int64_t most_pixels(const struct by_pixels *conv, int shape) {
     // The sums and the window take up to a quarter of the cache.
+    const int64_t *taps = conv->taps.size;
+    const int32_t *stride = conv->step->window.stride;
     const int64_t sums = lt_min(conv->results.size[2], lt_volume(conv->taps.count) > 1 ? MAX_FILTERS : LT_STRIP_ROWS);
-    const int64_t floats_per_pixel = sums + conv->taps.size[2] * lt_min(conv->taps.size[0] * conv->taps.size[1], 4);
-    const int64_t limit = share_for(lt_clamp(CACHE_BYTES / 4 / (int64_t)sizeof(float) / floats_per_pixel,
-                                             2 * LT_KERNELS(lt_gemm_kernels)->panel_width, MAX_PIXELS),
-                                    shape);
+    const int64_t copies = (shape % 2 ? taps[0] : lt_min(taps[0], stride[0])) * lt_min(taps[1], stride[1]);
+    const int64_t floats_per_pixel = sums + taps[2] * lt_min(lt_min(taps[0] * taps[1], 4) * 2, copies * 3) / 2;
+    return share_for(lt_clamp(CACHE_BYTES / 4 / (int64_t)sizeof(float) / floats_per_pixel,
+                              2 * LT_KERNELS(lt_gemm_kernels)->panel_width, MAX_PIXELS),
+                     shape);
+}
+
+static void set_box(struct by_pixels *conv, int shape, int64_t limit) {
+    const int64_t *ne = conv->step->dst.ne;
     const int64_t width = ne[0] > limit ? lt_even_block(ne[0], limit, LT_KERNELS(lt_gemm_kernels)->panel_width) : ne[0];
     const int64_t height = lt_even_block(ne[1], limit / width, 1);
-    lt_grid_cut(&conv->results, 0, width);
+    lt_grid_cut(&conv->results, 0, lt_min(width, ne[0]));
     lt_grid_cut(&conv->results, 1, height);
     conv->layout =
         lt_window_layout(conv->step, conv->results.size, conv->taps.size, shape % 2 ? LT_WINDOW_FLAT : LT_WINDOW_ROWS);
     conv->has_gaps = height > 1 && (conv->layout.result_step[1] != ne[0] || width != ne[0] || conv->flat.dst.ne[1] > 1);
+}
+
+static double shared_cost(const struct by_pixels *conv, int n_threads) {
+    return box_cost(conv) * (double)lt_div_up(lt_volume(conv->results.count), n_threads);
+}
+
+// Where the boxes are too few to keep the threads equally busy, cuts them further: by filters, by pixels or by both.
+static void share_out(struct by_pixels *conv, int shape, int n_threads) {
+    const int64_t boxes = lt_volume(conv->results.count);
+    if (boxes % n_threads == 0 || boxes > 8 * (int64_t)n_threads) {
+        return;
+    }
+    const int64_t parts = lt_max(2, n_threads / boxes);
+    const int64_t filters = conv->results.size[2], pixels = conv->results.size[0] * conv->results.size[1];
+    struct by_pixels trial = *conv;
+    double least = shared_cost(conv, n_threads);
+    for (int64_t by_pixels = 1; by_pixels <= parts; by_pixels *= 2) {
+        lt_grid_cut(&trial.results, 2, lt_div_up(filters, parts / by_pixels));
+        set_box(&trial, shape,
+                by_pixels > 1
+                    ? lt_div_up(pixels, by_pixels) + (conv->results.size[1] > 1 ? conv->results.size[0] - 1 : 0)
+                    : pixels);
+        if (shared_cost(&trial, n_threads) < least) {
+            least = shared_cost(&trial, n_threads);
+            *conv = trial;
+        }
+    }
 }
 
 static double cost_of(const struct lt_pixel_boxes *boxes, int shape, int n_threads) {
@@ -162,7 +201,7 @@ double lt_conv_by_pixels_cost(const struct lt_step *step, struct lt_pixel_boxes 
     struct by_pixels conv;
     start(&conv, step);
     for (int shape = 0; shape < LT_PIXEL_BOX_SHAPES; shape++) {
-        set_box(&conv, shape);
+        set_box(&conv, shape, most_pixels(&conv, shape));
         boxes->costs[shape] = box_cost(&conv);
         boxes->counts[shape] = lt_volume(conv.results.count);
     }
@@ -177,7 +216,9 @@ bool lt_conv_by_pixels(struct lt_cpu *cpu, const struct lt_step *step, const str
     const int n_threads = lt_cpu_threads_for(cpu, cycles < 1e15 ? (int64_t)cycles : INT64_MAX);
     struct by_pixels conv;
     start(&conv, step);
-    set_box(&conv, best_shape(boxes, n_threads, lt_cpu_level2_bytes()));
+    const int shape = best_shape(boxes, n_threads, lt_cpu_level2_bytes());
+    set_box(&conv, shape, most_pixels(&conv, shape));
+    share_out(&conv, shape, n_threads);
     const int64_t lanes = lanes_for(&conv.layout, conv.results.size);
     const int64_t depth = lt_volume(conv.taps.size);
     conv.product = (struct lt_product){

@@ -6,6 +6,8 @@
 
 // What it costs to store a vector across the contiguous axis of dst.
 #define LT_TURNING_CYCLES 8
+// And what each call costs that stores some results.
+#define LT_STORE_CALL_CYCLES 100
 
 #define LT_CONV_CHUNK_TAPS (LT_CHUNK_DEPTH + LT_CHUNK_DEPTH / 8)
 

@@ -3,7 +3,6 @@
 
 #include "plan/product_parts.h"
 
-#define MAX_BANDS 5
 #define MOST_USEFUL 0.85
 #define LONGEST_SIDE 4096
 
@@ -19,12 +18,12 @@ static struct lt_inside taps_at(const struct lt_step *step, int axis, int64_t po
 }
 
 // Returns their number, or 0 when they are too many or a result has no taps.
-static int find_bands(const struct lt_step *step, int axis, struct band bands[MAX_BANDS]) {
+static int find_bands(const struct lt_step *step, int axis, struct band bands[LT_MAX_BANDS]) {
     int count = 0;
     for (int64_t position = 0; position < step->dst.ne[axis]; position++) {
         const struct lt_inside taps = taps_at(step, axis, position);
         if (count == 0 || memcmp(&taps, &bands[count - 1].taps, sizeof taps) != 0) {
-            if (count == MAX_BANDS || taps.count == 0) {
+            if (count == LT_MAX_BANDS || taps.count == 0) {
                 return 0;
             }
             bands[count++] = (struct band){position, 0, taps};
@@ -48,7 +47,7 @@ bool lt_conv_meets_much_padding(const struct lt_step *step) {
 
 bool lt_conv_for_regions(const struct lt_step *step, bool (*visit)(void *visitor, const struct lt_step *region),
                          void *visitor) {
-    struct band bands[2][MAX_BANDS];
+    struct band bands[2][LT_MAX_BANDS];
     const int across = find_bands(step, 0, bands[0]);
     const int count = across * find_bands(step, 1, bands[1]);
     for (int i = 0; i < count; i++) {

@@ -4,10 +4,19 @@
 
 // More at once would fill the core's miss buffers and stall it.
 #define MAX_LINES_PER_TILE 96
+#define DISTANT_BYTES ((int64_t)6 << 20)
+
+static int64_t extent_of(const struct lt_view *view) {
+    const struct lt_range range = lt_view_range(view);
+    return (int64_t)(range.end - range.begin);
+}
 
 bool lt_worth_prefetching(const struct lt_view *view) {
-    const struct lt_range range = lt_view_range(view);
-    return (int64_t)(range.end - range.begin) > lt_cpu_level2_bytes();
+    return extent_of(view) > lt_cpu_level2_bytes();
+}
+
+bool lt_comes_from_afar(const struct lt_view *view) {
+    return extent_of(view) >= DISTANT_BYTES;
 }
 
 void lt_prefetch_clear(struct lt_prefetch *queue) {

@@ -18,6 +18,8 @@ struct lt_prefetch {
 
 // Whether a tensor is too large to be in the cores' own caches already.
 bool lt_worth_prefetching(const struct lt_view *view);
+// Whether it is so large that prefetching pays even where the hardware follows its order.
+bool lt_comes_from_afar(const struct lt_view *view);
 void lt_prefetch_clear(struct lt_prefetch *queue);
 // Ignores a view without contiguous runs, and any that the queue has no room for.
 void lt_prefetch_add(struct lt_prefetch *queue, struct lt_view view);

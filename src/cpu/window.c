@@ -1,6 +1,10 @@
 #include "cpu/window.h"
 
 #include "cpu/kernels/block.h"
+#include "cpu/kernels/planes.h"
+#include "cpu/prefetch.h"
+
+#define MAX_PLANE_PIECES 64
 
 static int64_t piece_length(const struct lt_step *step, int axis, const struct lt_window_axis *along, int64_t results,
                             int64_t taps) {
@@ -98,10 +102,8 @@ struct run {
 
 static struct run run_of(const struct lt_step *step, const struct lt_window_layout *layout,
                          const struct lt_box *results, const struct lt_box *taps, int axis, int64_t piece) {
-    const struct lt_window *window = &step->window;
     struct run run = {
-        .origin = results->first[axis] * window->stride[axis] + (taps->first[axis] + piece) * window->dilation[axis] -
-                  window->pad[axis],
+        .origin = lt_window_start(step, results, taps, axis) + piece * step->window.dilation[axis],
         .step = layout->axes[axis].sample,
         .count = piece_length(step, axis, &layout->axes[axis], results->count[axis], taps->count[axis] - piece),
     };
@@ -143,7 +145,7 @@ void lt_window_pad(const struct lt_step *step, const struct lt_window_layout *la
     for (int axis = 0; axis < 2; axis++) {
         const int64_t stride = step->window.stride[axis];
         const int64_t dilation = step->window.dilation[axis];
-        const int64_t first = results->first[axis] * stride + taps->first[axis] * dilation - step->window.pad[axis];
+        const int64_t first = lt_window_start(step, results, taps, axis);
         const int64_t last = first + (results->count[axis] - 1) * stride + (taps->count[axis] - 1) * dilation;
         padded = padded || first < 0 || last >= step->src[1].ne[axis];
     }
@@ -152,8 +154,49 @@ void lt_window_pad(const struct lt_step *step, const struct lt_window_layout *la
     }
 }
 
+// The usual case, of floats in planes.
+static bool copy_planes(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
+                        const struct lt_box *taps, float *to) {
+    const struct lt_plane_kernels *kernels = LT_KERNELS(lt_plane_kernels);
+    const struct lt_view *image = &step->src[1];
+    const struct lt_window_axis *axes = layout->axes;
+    if (image->type != GGML_TYPE_F32 || image->nb[0] != image->unit || layout->channels_last ||
+        axes[0].sample > kernels->max_step || lt_max(axes[0].pieces, axes[1].pieces) > MAX_PLANE_PIECES) {
+        return false;
+    }
+    struct lt_plane_piece pieces[2][MAX_PLANE_PIECES];
+    struct lt_planes planes = {.count = taps->count[2],
+                               .from_plane = image->nb[2] / image->unit,
+                               .to_plane = layout->channel_step,
+                               .to_pitch = axes[1].pitch,
+                               .pieces = {pieces[0], pieces[1]}};
+    int64_t bytes = image->unit; // that a plane gives, roughly
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t pitch = image->nb[axis] / image->unit;
+        planes.from_steps[axis] = axes[axis].sample * pitch;
+        for (int64_t i = 0; i < lt_min(axes[axis].pieces, taps->count[axis]); i++) {
+            const struct run run = run_of(step, layout, results, taps, axis, i);
+            pieces[axis][planes.n_pieces[axis]] = (struct lt_plane_piece){
+                (run.origin + run.inside.first * run.step) * pitch,
+                i * axes[axis].piece_step + run.inside.first * axes[axis].pitch, run.inside.count};
+            planes.n_pieces[axis] += run.inside.count > 0;
+        }
+        bytes *= results->count[axis] * step->window.stride[axis];
+    }
+    planes.ahead = lt_comes_from_afar(image) ? lt_div_up(LT_FETCH_DISTANCE, bytes) * image->nb[2] : 0;
+    for (int64_t item = 0; item < results->count[3]; item++) {
+        planes.from = (const float *)lt_view_at(image, 0, 0, taps->first[2], results->first[3] + item);
+        planes.to = to + item * layout->result_step[3];
+        kernels->copy(&planes);
+    }
+    return true;
+}
+
 void lt_window_copy(const struct lt_step *step, const struct lt_window_layout *layout, const struct lt_box *results,
                     const struct lt_box *taps, float *to) {
+    if (copy_planes(step, layout, results, taps, to)) {
+        return;
+    }
     const struct lt_window_axis *axes = layout->axes;
     const struct lt_view channels = lt_view_slice(step->src[1], 2, taps->first[2], taps->count[2], 1);
     const struct lt_view items = lt_view_slice(channels, 3, results->first[3], results->count[3], 1);

@@ -31,6 +31,13 @@ struct lt_window_layout {
     bool channels_last;
 };
 
+// Where in the image the first of the results meets the first of the taps.
+static inline int64_t lt_window_start(const struct lt_step *step, const struct lt_box *results,
+                                      const struct lt_box *taps, int axis) {
+    const struct lt_window *window = &step->window;
+    return results->first[axis] * window->stride[axis] + taps->first[axis] * window->dilation[axis] - window->pad[axis];
+}
+
 // For boxes of at most these counts.
 struct lt_window_layout lt_window_layout(const struct lt_step *step, const int64_t results[GGML_MAX_DIMS],
                                          const int64_t taps[3], enum lt_window_order order);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "cpu/simd/loops.h"
 #include "cpu/simd/spread.h"
+#include "cpu/simd/strided.h"
 
 #define FLOAT_SIZE ((int64_t)sizeof(float))
 #define LONG_ROW 128
@@ -115,16 +115,12 @@ LT_INLINE void transpose(struct lt_block to, enum ggml_type to_type, struct lt_b
     }
 }
 
-static void load_every_other(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < rows; row++, to += pitch, from.data += from.stride) {
-        const float *source = (const float *)from.data;
-        int64_t i = 0;
-        for (; i + LT_LANES < columns; i += LT_LANES) {
-            v_store(to + i, v_evens(v_load(source + 2 * i), v_load(source + 2 * i + LT_LANES)));
-        }
-        const int64_t left = 2 * (columns - i) - 1;
-        const vf second = left > LT_LANES ? v_load_n(source + 2 * i + LT_LANES, left - LT_LANES) : v_set(0);
-        v_store_n(to + i, v_evens(v_load_n(source + 2 * i, lt_min(left, LT_LANES)), second), columns - i);
+static void load_strided(float *to, int64_t pitch, struct lt_block from, int64_t rows, int64_t columns) {
+    const float *source = (const float *)from.data;
+    if (from.step == 2 * FLOAT_SIZE) {
+        lt_load_strided_rows(to, pitch, source, from.stride / FLOAT_SIZE, 2, rows, columns, 0);
+    } else {
+        lt_load_strided_rows(to, pitch, source, from.stride / FLOAT_SIZE, from.step / FLOAT_SIZE, rows, columns, 0);
     }
 }
 
@@ -191,8 +187,8 @@ LT_INLINE void load_as(float *to, int64_t pitch, struct lt_block from, enum ggml
         spread_columns(to, pitch, (struct lt_block){from.data, from.stride, 0, type}, rows, columns);
     } else if (is_float && from.stride == unit_of(type) && rows > 1) {
         transpose(lt_block_of_floats(to, pitch), GGML_TYPE_F32, from, type, rows, columns, true);
-    } else if (type == GGML_TYPE_F32 && from.step == 2 * FLOAT_SIZE) {
-        load_every_other(to, pitch, from, rows, columns);
+    } else if (type == GGML_TYPE_F32 && from.step > 0 && from.step <= LT_MAX_VECTOR_STEP * FLOAT_SIZE) {
+        load_strided(to, pitch, from, rows, columns);
     } else {
         for (int64_t row = 0; row < rows; row++) {
             for (int64_t i = 0; i < columns; i++) {

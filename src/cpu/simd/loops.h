@@ -33,6 +33,13 @@ LT_INLINE void lt_fetch(const void *address, int64_t bytes) {
     }
 }
 
+// The same, into the second-level cache only.
+LT_INLINE void lt_fetch_far(const void *address, int64_t bytes) {
+    if (LT_LANES > 4) {
+        __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)bytes), 0, 2);
+    }
+}
+
 // Keeps the compiler from making each address of an unrolled loop a variable of its own, which it would then spill.
 LT_INLINE void *lt_advanced(const void *address, int64_t bytes) {
     char *next = (char *)address + bytes;
