@@ -1,7 +1,9 @@
 // The MATMUL step: choosing a method.
 #include "cpu/matmul.h"
 
-#include "cpu/kernels/gemm.h"
+#include <math.h>
+
+#include "cpu/product.h"
 #include "cpu/program.h"
 
 #define MAX_THIN_COLUMNS 18
@@ -37,22 +39,50 @@ static bool fills_lanes_with_batch(const struct lt_step *step) {
            depth <= LT_SMALL_SIDE && ne[0] * ne[1] * depth <= MAX_SMALL_PRODUCTS;
 }
 
-// In vector operations for one batch item.
-static double tiled_cost(const struct lt_step *step, int side) {
-    const struct lt_view *panels = &step->src[side];
-    const int64_t width = LT_KERNELS(lt_gemm_kernels)->vector_width;
+double lt_matmul_tile_cost(const struct lt_view *panels, int64_t rows) {
+    const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
+    const int64_t width = kernels->vector_width, depth = panels->ne[0];
     const double vectors = (double)lt_div_up(panels->ne[1], width);
-    const double rows = (double)step->dst.ne[1 - side];
-    const double packing = panels->nb[1] == panels->unit ? 2 : 6;
-    const double storing = step->dst.nb[side] == step->dst.unit ? 0 : 16;
+    const bool is_woven = depth <= 4 && panels->nb[1] == depth * panels->unit;
+    const double packing =
+        (double)(panels->nb[1] == panels->unit ? depth : 4 * (is_woven ? depth : lt_round_up(depth, width)));
+    if (vectors == 1 && depth <= LT_SHALLOW_DEPTH) {
+        return packing + (double)(rows * (depth + 2)) / 2;
+    }
+    const int64_t tiles = lt_div_up(rows, LT_TILE_ROWS) * lt_div_up(panels->ne[1], kernels->panel_width);
     // A tile one vector wide waits for its scalars.
-    return (double)panels->ne[0] * (vectors * (rows + packing) + (vectors == 1 ? rows / 2 : 0)) +
-           rows * vectors * storing;
+    return vectors * packing + (double)(rows * (depth + 2)) * fmax(vectors, 1.5) / 2 + 35 * (double)tiles;
+}
+
+// In cycles for one batch item.
+static double tiled_cost(const struct lt_step *step, int side) {
+    const int64_t rows = step->dst.ne[1 - side];
+    const int64_t vectors = lt_div_up(step->dst.ne[side], LT_KERNELS(lt_gemm_kernels)->vector_width);
+    const int64_t turning = step->dst.nb[side] == step->dst.unit ? 0 : rows <= 4 ? 8 * rows : 7 * lt_round_up(rows, 16);
+    return lt_matmul_tile_cost(&step->src[side], rows) + (double)(vectors * turning) +
+           (double)(lt_div_up(rows, LT_STRIP_ROWS) * 150 + 600);
+}
+
+static double thin_cost(const struct lt_step *step, int side) {
+    const int64_t vectors = lt_div_up(step->src[0].ne[0], LT_KERNELS(lt_gemm_kernels)->vector_width);
+    const int64_t held = step->dst.ne[1 - side];
+    return (double)lt_round_up(step->dst.ne[side], 4) *
+               ((double)vectors * (0.25 + 0.6 * (double)held) + 5 + 3 * (double)held) +
+           400;
+}
+
+static double small_cost(const struct lt_step *step) {
+    const int64_t *ne = step->dst.ne;
+    const int64_t depth = step->src[0].ne[0], moved = (ne[0] + ne[1]) * depth + ne[0] * ne[1];
+    return (double)(8 * moved + 8 * ne[0] * ne[1] + ne[0] * ne[1] * depth) /
+           (double)LT_KERNELS(lt_gemm_kernels)->vector_width;
 }
 
 struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel thin = {.name = "cpu.matmul.thin"};
-    static struct lt_kernel short_items = {.name = "cpu.matmul.short"};
+    static struct lt_kernel short_kernels[] = {[LT_SHORT_DOTS] = {.name = "cpu.matmul.short.dots"},
+                                               [LT_SHORT_PAIRS] = {.name = "cpu.matmul.short.pairs"},
+                                               [LT_SHORT_TILES] = {.name = "cpu.matmul.short.tiles"}};
     static struct lt_kernel tiled = {.name = "cpu.matmul.tiled"};
     static struct lt_kernel small = {.name = "cpu.matmul.small"};
     struct lt_step folded;
@@ -65,17 +95,18 @@ struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) 
                : lt_matmul_tiled(cpu, step, 0)  ? &tiled
                                                 : NULL;
     }
-    if (fills_lanes_with_batch(step)) {
+    const struct lt_short_plan plan = lt_matmul_plan_short(step);
+    const double costs[] = {tiled_cost(step, 0), tiled_cost(step, 1)};
+    if (fills_lanes_with_batch(step) && small_cost(step) < plan.cost) {
         return lt_matmul_small(cpu, step) ? &small : NULL;
     }
     for (int side = 0; side < 2; side++) {
-        if (streams_well(step, side) && lt_matmul_is_short(step, side)) {
-            lt_matmul_short(cpu, step, side);
-            return &short_items;
-        }
-        if (streams_well(step, side)) {
+        if (streams_well(step, side) && thin_cost(step, side) < plan.cost) {
             return lt_matmul_thin(cpu, step, side) ? &thin : NULL;
         }
     }
-    return lt_matmul_tiled(cpu, step, tiled_cost(step, 1) < tiled_cost(step, 0)) ? &tiled : NULL;
+    if (plan.cost < fmin(costs[0], costs[1])) {
+        return lt_matmul_short(cpu, step, &plan) ? &short_kernels[plan.method] : NULL;
+    }
+    return lt_matmul_tiled(cpu, step, costs[1] < costs[0]) ? &tiled : NULL;
 }

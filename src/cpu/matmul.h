@@ -8,9 +8,20 @@
 bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side);
 // `side` is the source that is streamed. Its rows are contiguous, and the other has few.
 bool lt_matmul_thin(struct lt_cpu *cpu, const struct lt_step *step, int side);
-// The same for many small items.
-bool lt_matmul_is_short(const struct lt_step *step, int side);
-void lt_matmul_short(struct lt_cpu *cpu, const struct lt_step *step, int side);
+
+// For small items, or short sums.
+struct lt_short_plan {
+    int side; // the source whose rows lie side by side in dst
+    enum { LT_SHORT_DOTS, LT_SHORT_PAIRS, LT_SHORT_TILES } method;
+    int tile_shift;
+    double cost; // in cycles for an item; infinite where no method applies
+};
+
+struct lt_short_plan lt_matmul_plan_short(const struct lt_step *step);
+bool lt_matmul_short(struct lt_cpu *cpu, const struct lt_step *step, const struct lt_short_plan *plan);
+// The cycles to pack an item's panels, and to multiply them with that many rows.
+double lt_matmul_tile_cost(const struct lt_view *panels, int64_t rows);
+
 // For a quantized src[0]; rounds src[1] to bytes. Returns the kernel, or NULL.
 struct lt_kernel *lt_matmul_quantized(struct lt_cpu *cpu, const struct lt_step *step);
 

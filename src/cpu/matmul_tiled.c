@@ -6,6 +6,8 @@
 
 #define MAX_ROWS 516
 #define MAX_UNPACKED_ROWS 192
+// Fewer leave no arithmetic to hide the fetches behind.
+#define MIN_FETCHING_ROWS 4
 
 struct tiled {
     struct lt_product product;
@@ -13,6 +15,7 @@ struct tiled {
     int side;
     int64_t blocks_per_batch;
     bool stages_scalars;
+    bool fetches[2]; // each source ahead of its use
 };
 
 struct rows {
@@ -125,6 +128,38 @@ static void finish(const struct lt_product *product, int64_t row_block, int64_t 
     lt_cpu_store_results(tiled->step, &region, sums);
 }
 
+static struct lt_view view_of(struct lt_block block, int64_t rows, int64_t columns) {
+    return (struct lt_view){.data = block.data,
+                            .ne = {columns, rows, 1, 1},
+                            .nb = {block.step, block.stride},
+                            .type = block.type,
+                            .unit = (int32_t)ggml_type_size(block.type)};
+}
+
+// The next chunk, or the first of the next block, on the guess that it is this worker's too.
+static void prefetch(const struct lt_product *product, int64_t row_block, int64_t chunk, int64_t lane, int64_t lanes,
+                     struct lt_prefetch *queue) {
+    const struct tiled *tiled = (const struct tiled *)product;
+    const struct lt_step *step = tiled->step;
+    const bool is_last = chunk + 1 == product->chunks;
+    chunk = is_last ? 0 : chunk + 1;
+    lane = !is_last ? lane : lane + lanes < product->lanes ? lane + lanes : 0;
+    row_block += is_last && lane == 0;
+    if (row_block == product->row_blocks) {
+        return;
+    }
+    const struct rows rows = rows_of(tiled, row_block);
+    const int64_t k = chunk * product->chunk_depth;
+    if (tiled->fetches[tiled->side]) {
+        const struct lt_block panels = lt_block_at(lt_matmul_factor(step, tiled->side, rows.batch), lane, k);
+        lt_prefetch_add(queue, view_of(panels, lt_min(lanes, product->lanes - lane), depth_of(tiled, chunk)));
+    }
+    if (tiled->fetches[1 - tiled->side] && lane == 0) {
+        const struct lt_block scalars = lt_block_at(lt_matmul_factor(step, 1 - tiled->side, rows.batch), rows.first, k);
+        lt_prefetch_add(queue, view_of(scalars, rows.count, depth_of(tiled, chunk)));
+    }
+}
+
 // With few rows the panels' source is all that counts, and memory is fastest in a few long runs.
 static int64_t most_depth(const struct lt_view *panels, int64_t rows) {
     const bool streams = rows <= 16 && panels->nb[1] == panels->unit && panels->ne[1] >= 256;
@@ -143,6 +178,10 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         lt_product_blocks(cpu, &shape, tiled.stages_scalars ? MAX_ROWS / 2 : MAX_ROWS);
     const int64_t chunk_depth = lt_min(shape.depth, lt_even_block(shape.depth, most_depth(panels, shape.rows),
                                                                   lt_max(16, ggml_blck_size(panels->type))));
+    for (int i = 0; i < 2; i++) {
+        tiled.fetches[i] = (i == side || shape.depth <= LT_CHUNK_DEPTH) && shape.rows >= MIN_FETCHING_ROWS &&
+                           lt_is_float_type(step->src[i].type) && lt_comes_from_afar(&step->src[i]);
+    }
     tiled.blocks_per_batch = lt_div_up(shape.rows, blocks.rows);
     tiled.product = (struct lt_product){
         .blocks = blocks,
@@ -158,6 +197,7 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
         .pack = ggml_is_quantized(panels->type) ? pack_quantized : pack,
         .find_panels = reads_panels_in_place(panels, shape.rows, chunk_depth) ? find_panels : NULL,
         .find_scalars = find_scalars,
+        .prefetch = tiled.fetches[0] || tiled.fetches[1] ? prefetch : NULL,
         .find_results = find_results,
         .count_rows = count_rows,
         .finish = finish,

@@ -39,7 +39,7 @@ struct lt_product_blocks lt_product_blocks(const struct lt_cpu *cpu, const struc
     const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
     const int64_t vectors = lt_div_up(shape->lanes, kernels->vector_width);
     const double cycles =
-        (double)shape->batches * (double)(shape->rows + PACK_COST) * (double)vectors * (double)shape->depth / 2;
+        (double)shape->batches * (double)(shape->rows + PACK_COST) * (double)vectors * (double)(shape->depth + 4) / 2;
     struct lt_product_blocks best = {.n_threads = lt_cpu_threads_for(cpu, cycles < 1e15 ? (int64_t)cycles : INT64_MAX),
                                      .slices = count_slices(shape)};
 

@@ -22,8 +22,10 @@ struct conv_case {
 };
 
 static void check(struct test *test, struct ggml_tensor *result, const char *kernel, double bound) {
-    // With one lane there is nothing to choose between the direct methods.
-    kernel = strcmp(lathe_cpu_isa(), "scalar") == 0 && strstr(kernel, "direct") ? "conv.direct" : kernel;
+    // With one lane there is nothing to choose between methods that differ in what the lanes hold.
+    if (strcmp(lathe_cpu_isa(), "scalar") == 0) {
+        kernel = strstr(kernel, "direct") ? "conv.direct" : strstr(kernel, "small") ? "matmul" : kernel;
+    }
     ggml_backend_cpu_set_n_threads(test->backend, 1);
     assert_matches_reference(test, result, bound);
     if (test_kernel_runs(test, kernel) != 1) {
@@ -50,10 +52,9 @@ static struct ggml_tensor *with_bias_and_relu(struct test *test, struct ggml_ten
 static void products(void **state) {
     struct test *test = *state;
     const struct product_case cases[] = {
-        {"matmul.thin", 301, 3, 1100, 1},  {"matmul.thin", 70, 13, 1500, 1},  {"matmul.thin", 9, 7, 12000, 1},
-        {"matmul.thin", 2, 301, 700, 2},   {"matmul.tiled", 601, 53, 300, 1}, {"matmul.tiled", 41, 41, 33, 9},
-        {"matmul.tiled", 19, 21, 9000, 1}, {"matmul.small", 3, 5, 7, 1101},   {"matmul.small", 1, 1, 32, 70},
-        {"matmul.short", 1, 1, 101, 1501}, {"matmul.short", 9, 2, 130, 301},
+        {"matmul.thin", 301, 3, 4200, 1},  {"matmul.thin", 70, 13, 4500, 1},  {"matmul.thin", 9, 7, 12000, 1},
+        {"matmul.thin", 2, 101, 4700, 2},  {"matmul.tiled", 601, 53, 300, 1}, {"matmul.tiled", 141, 141, 33, 3},
+        {"matmul.tiled", 19, 21, 9000, 1}, {"matmul.small", 2, 2, 3, 1101},
     };
     test->reuse_memory = true;
     for (size_t i = 0; i < 2 * LT_COUNT(cases); i++) {
@@ -65,6 +66,32 @@ static void products(void **state) {
             (strided ? test_strided_tensor : test_tensor)(test, GGML_TYPE_F32, c->k, c->n, c->batch, strided ? 4 : 1);
         struct ggml_tensor *result = ggml_mul_mat(test->ctx, a, b);
         check(test, i % 2 ? with_bias_and_relu(test, result, 0) : result, c->kernel, TEST_F32_BOUND);
+    }
+}
+
+// Each shape of tile with ragged edges, with weights that items share, and with results stored across their rows.
+static void short_products(void **state) {
+    struct test *test = *state;
+    const struct product_case cases[] = {
+        {"matmul.short.pairs", 1, 1, 101, 1501}, {"matmul.short.dots", 37, 1, 70, 90},
+        {"matmul.short.dots", 7, 2, 130, 302},   {"matmul.short.dots", 3, 3, 200, 302},
+        {"matmul.short.dots", 2, 1303, 90, 2},   {"matmul.short.dots", 1, 301, 77, 6},
+        {"matmul.short.tiles", 31, 40, 33, 18},  {"matmul.short.tiles", 4, 3001, 5, 2},
+    };
+    test->reuse_memory = true;
+    for (size_t i = 0; i < 4 * LT_COUNT(cases); i++) {
+        const struct product_case *c = &cases[i / 4];
+        const int variant = (int)(i % 4);
+        const enum ggml_type type = variant == 1 ? GGML_TYPE_F16 : variant == 2 ? GGML_TYPE_BF16 : GGML_TYPE_F32;
+        const int64_t weight_items = variant == 2 && c->batch % 2 == 0 ? c->batch / 2 : c->batch;
+        struct ggml_tensor *a = test_tensor(test, type, c->k, c->m, weight_items, 1);
+        struct ggml_tensor *result =
+            ggml_mul_mat(test->ctx, a, test_tensor(test, GGML_TYPE_F32, c->k, c->n, c->batch, 1 + variant % 2));
+        result = variant == 3 ? ggml_cont(test->ctx, ggml_transpose(test->ctx, result)) : result;
+        // With fewer lanes, the estimates choose otherwise.
+        const bool knows_kernel = variant == 0 && strcmp(lathe_cpu_isa(), "avx512") == 0;
+        check(test, variant ? with_bias_and_relu(test, result, variant - 1) : result,
+              knows_kernel ? c->kernel : "matmul", TEST_F32_BOUND);
     }
 }
 
@@ -194,6 +221,18 @@ static void operands_in_place(void **state) {
     }
 }
 
+// Windows pick their pixels from whole vectors, and read nothing past the end of the image.
+static void windows_of_every_stride(void **state) {
+    struct test *test = *state;
+    for (int stride = 1; stride <= 10; stride++) {
+        for (int64_t width = 3; width < 400; width *= 11) {
+            const int64_t side = test_pick(test, 1, stride + 1);
+            const struct conv_case c = {NULL, side, 3, 2, width * stride / 2 + side, 2 * side + 3, 2, stride};
+            check(test, convolve(test, &c, true), "conv", 0);
+        }
+    }
+}
+
 static void marked_f32_weights_take_no_transforms(void **state) {
     struct test *test = *state;
     struct ggml_tensor *result = convolve(test, &(struct conv_case){NULL, 3, 47, 79, 27, 19, 1, 1}, false);
@@ -235,6 +274,8 @@ int main(void) {
     }
     const struct CMUnitTest tests[] = {TEST(taps_in_the_padding_are_left_out),
                                        TEST(products),
+                                       TEST(short_products),
+                                       TEST(windows_of_every_stride),
                                        TEST(transposed_weights),
                                        TEST(convolutions),
                                        TEST(scratch_does_not_grow_with_the_image),

@@ -172,7 +172,7 @@ static void multiply_pairs(struct lt_block a, struct lt_block b, int64_t count, 
                 sums[i] = v_fma(v_load(x + k), v_load(y + k), sums[i]);
             }
         }
-        v_store(out + first, v_combine_tree(false, sums, LT_LANES));
+        v_store_lanes(out + first, v_combine_tree(false, sums, LT_LANES), count - first);
     }
 }
 

@@ -16,7 +16,7 @@ struct lt_dots {
 
 struct lt_dot_kernels {
     void (*multiply)(const struct lt_dots *dots);
-    // out[i] = row i of `a` . row i of `b`, which are contiguous F32. `out` has room for whole vectors.
+    // out[i] = row i of `a` . row i of `b`, which are contiguous F32.
     void (*multiply_pairs)(struct lt_block a, struct lt_block b, int64_t count, int64_t depth, float *out);
 };
 

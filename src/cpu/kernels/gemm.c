@@ -66,6 +66,10 @@ LT_INLINE void tile(const struct lt_tiles *tiles, struct position at, enum mode 
     const int64_t pitch = tiles->panel_pitch;
     const int64_t prefetch_step = at.prefetch ? LT_CACHE_LINE : 0;
     uintptr_t prefetch = (uintptr_t)(at.prefetch ? at.prefetch : (const char *)panel);
+    // Those of a planar image each lie in a line of their own. A narrower tile has no load to spare.
+    const bool fetches_scalars = mode == GATHERED_SCALARS && 2 * vectors > TILE_VECTORS;
+    const int64_t later_row = lt_min(at.row + 2 * (int64_t)LT_TILE_ROWS - 1, tiles->rows - 1);
+    const float *later_scalars = fetches_scalars ? tiles->scalars + tiles->row_offsets[later_row] : NULL;
     for (int64_t k = 0; k < depth; k++, prefetch += (uintptr_t)prefetch_step) {
         const float *lanes = panel + (mode == GATHERED_PANELS ? offsets[k] : k * pitch);
         const int64_t offset = mode == GATHERED_SCALARS ? offsets[k] : k * depth_stride;
@@ -76,6 +80,8 @@ LT_INLINE void tile(const struct lt_tiles *tiles, struct position at, enum mode 
         }
         if (mode == DENSE) {
             __builtin_prefetch((const void *)prefetch, 0, 2);
+        } else if (fetches_scalars) {
+            __builtin_prefetch(later_scalars + offset, 0, 2);
         }
         LT_UNROLL
         for (int r = 0; r < rows; r++) {
@@ -126,7 +132,32 @@ LT_INLINE void all_tiles(const struct lt_tiles *tiles, enum mode mode) {
     }
 }
 
+LT_INLINE void shallow_rows(struct lt_tiles tiles, int depth) {
+    vf panel[LT_SHALLOW_DEPTH] = {0};
+    LT_UNROLL
+    for (int k = 0; k < depth; k++) {
+        panel[k] = v_load(tiles.panels + k * tiles.panel_pitch);
+    }
+    for (int64_t row = 0; row < tiles.rows; row++, tiles.scalars += tiles.row_stride, tiles.out += tiles.out_stride) {
+        vf sum = v_set(0);
+        LT_UNROLL
+        for (int k = 0; k < depth; k++) {
+            sum = v_fma(v_set(tiles.scalars[k * tiles.depth_stride]), panel[k], sum);
+        }
+        v_store_n(tiles.out, sum, tiles.lanes);
+    }
+}
+
 static void multiply(const struct lt_tiles *tiles) {
+    if (tiles->depth <= LT_SHALLOW_DEPTH && tiles->lanes <= LT_LANES && !tiles->addend) {
+        LT_UNROLL
+        for (int depth = 1; depth <= LT_SHALLOW_DEPTH; depth++) {
+            if (depth == tiles->depth) {
+                shallow_rows(*tiles, depth);
+                return;
+            }
+        }
+    }
     all_tiles(tiles, DENSE);
 }
 

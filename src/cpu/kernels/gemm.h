@@ -8,6 +8,8 @@
 #include "cpu/prefetch.h"
 
 #define LT_TILE_ROWS 6
+// A panel of one vector stays in registers up to this depth.
+#define LT_SHALLOW_DEPTH 8
 
 // out[row, lane] = addend[row, lane] + the sum over k < depth of scalar(row, k) * panel(k, lane). Strides count floats.
 struct lt_tiles {

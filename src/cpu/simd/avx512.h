@@ -9,6 +9,7 @@
 #ifndef LT_EMULATE_AVX512
 #define V_FMA_IS_FUSED
 #define V_HAS_SCALE
+#define V_HAS_MASKED_HALVES
 #endif
 
 typedef float vf __attribute__((vector_size(64)));
@@ -108,6 +109,16 @@ LT_INLINE vf v_load_between(const float *from, int64_t first, int64_t end) {
 LT_INLINE void v_store_n(float *to, vf value, int64_t n) {
     _mm512_mask_storeu_ps(to, v_first_lanes(n), value);
 }
+
+#ifdef V_HAS_MASKED_HALVES
+LT_INLINE void v_load_halves(uint16_t part[LT_LANES], const void *from, int64_t n) {
+    _mm256_storeu_si256((__m256i *)part, _mm256_maskz_loadu_epi16(v_first_lanes(n), from));
+}
+
+LT_INLINE void v_store_halves(void *to, const uint16_t part[LT_LANES], int64_t n) {
+    _mm256_mask_storeu_epi16(to, v_first_lanes(n), _mm256_loadu_si256((const __m256i *)part));
+}
+#endif
 
 LT_INLINE vbits v_load_u16(const uint16_t *from) {
     return (vbits)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));

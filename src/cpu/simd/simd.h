@@ -90,13 +90,25 @@ LT_INLINE void v_store_bf16(uint16_t *to, vf value) {
     v_store_u16(to, v_bits(v_select(v_equal(value, value), rounded, v_from_bits(bits | 0x400000U))) >> 16);
 }
 
+#ifndef V_HAS_MASKED_HALVES
+// Between the first n halves of a vector's worth and memory. Loading leaves the rest as they are, or 0.
+LT_INLINE void v_load_halves(uint16_t part[LT_LANES], const void *from, int64_t n) {
+    memcpy(part, from, (size_t)n * sizeof *part);
+}
+
+LT_INLINE void v_store_halves(void *to, const uint16_t part[LT_LANES], int64_t n) {
+    memcpy(to, part, (size_t)n * sizeof *part);
+}
+#endif
+
 LT_INLINE vf v_load_as(enum ggml_type type, const void *from, int64_t n) {
     if (type == GGML_TYPE_F32) {
         return n >= LT_LANES ? v_load(from) : v_load_n(from, n);
     }
     uint16_t part[LT_LANES] = {0};
     if (n < LT_LANES) {
-        from = memcpy(part, from, (size_t)n * sizeof *part);
+        v_load_halves(part, from, n);
+        from = part;
     }
     return type == GGML_TYPE_F16 ? v_load_f16(from) : v_load_bf16(from);
 }
@@ -118,6 +130,6 @@ LT_INLINE void v_store_as(enum ggml_type type, void *to, vf value, int64_t n) {
         v_store_bf16(halves, value);
     }
     if (n < LT_LANES) {
-        memcpy(to, part, (size_t)n * sizeof *part);
+        v_store_halves(to, part, n);
     }
 }
