@@ -94,12 +94,8 @@ static void run_task(void *argument, int64_t task, int worker) {
 // Returns whether some operand is contiguous along the rows' axis and not along axis 0.
 static bool choose_axes(struct map_job *job) {
     struct lt_step *step = &job->step;
-    struct lt_view *views[2 + LT_MAX_STAGES] = {&step->dst};
-    int count = 1;
-    for (int64_t i = -1; i < step->program.n_stages; i++) {
-        views[count] = i < 0 ? &step->src[0] : &step->program.stages[i].operand;
-        count += views[count]->data != NULL;
-    }
+    struct lt_view *views[2 + LT_MAX_STAGES];
+    const int count = lt_map_views(step, views);
     lt_views_simplify(views, count);
 
     bool transposes = false;
@@ -110,7 +106,8 @@ static bool choose_axes(struct map_job *job) {
          axis++) {
         job->row_axis = ne[axis] > ne[job->row_axis] ? axis : job->row_axis;
     }
-    for (int i = count - 1; i > 0; i--) {
+    // The source comes last, and so has the last word.
+    for (int i = 1; i < count; i++) {
         for (int axis = 1; axis < GGML_MAX_DIMS && views[i]->nb[0] > views[i]->unit; axis++) {
             if (views[i]->nb[axis] == views[i]->unit && views[i]->ne[axis] > 1) {
                 job->row_axis = axis;
@@ -121,6 +118,25 @@ static bool choose_axes(struct map_job *job) {
     job->outer_axes[0] = job->row_axis == 1 ? 2 : 1;
     job->outer_axes[1] = job->row_axis == 3 ? 2 : 3;
     return transposes;
+}
+
+static bool has_words(const struct lt_view *view) {
+    const uintptr_t offsets = (uintptr_t)view->data | (uintptr_t)(view->nb[1] | view->nb[2] | view->nb[3]);
+    return view->unit == 2 && view->nb[0] == 2 && view->ne[0] % 2 == 0 && offsets % 4 == 0;
+}
+
+// Moving floats keeps their bits, so a copy of pairs of 16-bit elements may take the kernels for floats.
+static void copy_pairs_as_floats(struct lt_step *step) {
+    struct lt_view *views[] = {&step->dst, &step->src[0]};
+    if (step->program.n_stages > 0 || views[0]->type != views[1]->type || !has_words(views[0]) ||
+        !has_words(views[1])) {
+        return;
+    }
+    for (int i = 0; i < 2; i++) {
+        views[i]->type = GGML_TYPE_F32;
+        views[i]->nb[0] = views[i]->unit = sizeof(float);
+        views[i]->ne[0] /= 2;
+    }
 }
 
 // Whether a copy repeats each element and then each row of a dense array, as enlarging an image does.
@@ -158,6 +174,8 @@ struct lt_kernel *lt_cpu_map(struct lt_cpu *cpu, const struct lt_step *step) {
     static struct lt_kernel map = {.name = "cpu.map"};
     struct map_job job;
     job.step = *step;
+    copy_pairs_as_floats(&job.step);
+    step = &job.step;
     const bool transposes = choose_axes(&job);
     const int64_t *ne = job.step.dst.ne;
     // A short row far from the next costs a miss of its own, in the cache of the thread that wrote its neighbours.

@@ -173,6 +173,15 @@ static inline int lt_result_views(struct lt_step *step, struct lt_view *views[1 
     return count;
 }
 
+// Those and, unless it is absent, src[0].
+static inline int lt_map_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
+    int count = lt_result_views(step, views);
+    if (step->src[0].data) {
+        views[count++] = &step->src[0];
+    }
+    return count;
+}
+
 static inline void lt_permute_results(struct lt_step *step, int a0, int a1, int a2, int a3) {
     struct lt_view *views[1 + LT_MAX_STAGES];
     for (int i = lt_result_views(step, views); i-- > 0;) {

@@ -18,7 +18,7 @@ static void merge_with_next(struct lt_view *view, int axis) {
 // Merges each axis along which nothing moves into the next, where the strides allow it.
 static void simplify_join(struct lt_step *step) {
     struct lt_view *views[3 + LT_MAX_STAGES];
-    int count = lt_vk_map_views(step, views);
+    int count = lt_map_views(step, views);
     views[count] = &step->src[1];
     count += step->src[1].data != NULL;
     for (int axis = GGML_MAX_DIMS - 2; axis >= 0; axis--) {

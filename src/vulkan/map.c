@@ -7,14 +7,6 @@
 
 enum { TILE_AREA = 16 * LT_VK_GROUP, TILE_WIDTH = 32, QUAD_TILE_BYTES = 64 };
 
-int lt_vk_map_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]) {
-    int count = lt_result_views(step, views);
-    if (step->src[0].data) {
-        views[count++] = &step->src[0];
-    }
-    return count;
-}
-
 // The axis along which a transposed view is contiguous, or 0.
 static int cross_axis(const struct lt_view *view) {
     for (int axis = 1; axis < GGML_MAX_DIMS && view->data && llabs(view->nb[0]) > view->unit; axis++) {
@@ -91,7 +83,7 @@ static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, 
     }
     const int cross = cross_axis(&step->src[0]);
     struct lt_view *views[2 + LT_MAX_STAGES];
-    for (int i = lt_vk_map_views(step, views); i-- > 0;) {
+    for (int i = lt_map_views(step, views); i-- > 0;) {
         *views[i] = lt_view_permute(*views[i], 0, cross, cross == 1 ? 2 : 1, cross == 3 ? 2 : 3);
     }
     dispatch_transposed(recorder, step, raw);
@@ -101,7 +93,7 @@ static void dispatch_map(struct lt_vk_recorder *recorder, struct lt_step *step, 
 // NOLINTNEXTLINE(misc-no-recursion): each level halves an axis
 static void map_in_pieces(struct lt_vk_recorder *recorder, struct lt_step step, bool raw) {
     struct lt_view *views[2 + LT_MAX_STAGES];
-    const int count = lt_vk_map_views(&step, views);
+    const int count = lt_map_views(&step, views);
     lt_views_simplify(views, count);
     if (lt_view_count(&step.dst) <= LT_VK_LARGEST_MAP) {
         dispatch_map(recorder, &step, raw);
@@ -115,7 +107,7 @@ static void map_in_pieces(struct lt_vk_recorder *recorder, struct lt_step step, 
     const int64_t middle = length > 8 ? length / 8 * 4 : length / 2;
     for (int half = 0; half < 2; half++) {
         struct lt_step piece = step;
-        lt_vk_map_views(&piece, views);
+        lt_map_views(&piece, views);
         for (int i = 0; i < count; i++) {
             *views[i] = lt_view_slice(*views[i], axis, half ? middle : 0, half ? length - middle : middle, 1);
         }

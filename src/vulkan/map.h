@@ -6,8 +6,6 @@
 // The elements that the shader can count.
 #define LT_VK_LARGEST_MAP ((int64_t)1 << 30)
 
-// The step's result views, and then its first source if it has one. Returns how many.
-int lt_vk_map_views(struct lt_step *step, struct lt_view *views[2 + LT_MAX_STAGES]);
 // Whether a source is transposed, and too large to be read in the order of dst.
 bool lt_vk_needs_tiles(const struct lt_view *view);
 // The type under which the shader moves words of that size.
