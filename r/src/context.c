@@ -63,16 +63,51 @@ static void cut_off_from(struct ggml_tensor *tensor, void *context) {
     }
 }
 
+// A tensor's use of one in another context. It is in the list of that context, until either goes.
+struct loan {
+    struct ggml_tensor *user;
+    struct loan *next, **link; // in the lender's list: the next, and what points here, or NULL
+    struct loan *next_of_user;
+};
+
+static void note_loan(struct ggml_tensor *user, const struct ggml_tensor *used) {
+    struct context *lender = used && note_of(used) ? note_of(used)->context : NULL;
+    if (!lender || lender == note_of(user)->context) {
+        return;
+    }
+    struct loan *loan = R_Calloc(1, struct loan);
+    *loan = (struct loan){user, lender->loans, &lender->loans, note_of(user)->loans};
+    if (loan->next) {
+        loan->next->link = &loan->next;
+    }
+    lender->loans = note_of(user)->loans = loan;
+}
+
+static void end_loan(struct loan *loan) {
+    if (loan->link) {
+        *loan->link = loan->next;
+        if (loan->next) {
+            loan->next->link = loan->link;
+        }
+        loan->link = NULL;
+    }
+}
+
 static void drop_note(struct ggml_tensor *tensor, void *unused) {
     (void)unused;
-    free(tensor->extra);
-    tensor->extra = NULL;
+    for (struct loan *loan = note_of(tensor)->loans, *next; loan; loan = next) {
+        next = loan->next_of_user;
+        end_loan(loan);
+        R_Free(loan);
+    }
+    R_Free(tensor->extra);
 }
 
 static void forget_tensors(struct context *context) {
-    if (context->shared) {
-        visit_live_tensors(cut_off_from, context);
-        shared_frees++;
+    shared_frees += context->shared;
+    while (context->loans) {
+        cut_off_from(context->loans->user, context);
+        end_loan(context->loans);
     }
     visit_context(context, drop_note, NULL);
     context->last_noted = NULL;
@@ -191,6 +226,10 @@ SEXP built_tensor(struct context *context, struct ggml_tensor *tensor) {
         next->extra = R_Calloc(1, struct note);
         note_of(next)->context = context;
         context->last_noted = next;
+        for (int s = 0; s < GGML_MAX_SRC; s++) {
+            note_loan(next, next->src[s]);
+        }
+        note_loan(next, next->view_src);
     }
     require_success(lathe_tensor_failed(tensor) ? GGML_STATUS_FAILED : GGML_STATUS_SUCCESS);
     return tensor_handle(tensor);

@@ -9,16 +9,18 @@ struct context {
     struct ggml_context *ggml;
     SEXP handle;
     struct ggml_tensor *last_noted;
-    bool shared; // another context refers to its tensors
+    bool shared;        // another context's tensors or graphs refer to its tensors
+    struct loan *loans; // of its tensors
     struct context *previous, *next;
 };
 
 // What a tensor's `extra` points to.
 struct note {
     struct context *context;
-    SEXP placer;    // the handle of the buffer, allocator or scheduler that gives it storage
-    uint64_t visit; // the latest placement whose graph held it
-    bool orphan;    // a source of it was freed
+    SEXP placer;        // the handle of the buffer, allocator or scheduler that gives it storage
+    uint64_t visit;     // the latest placement whose graph held it
+    struct loan *loans; // of its sources from other contexts
+    bool orphan;        // a source of it was freed
 };
 
 struct graph {

@@ -28,6 +28,23 @@ test_that("what a context held is an error after it was freed or reset", {
   }
 })
 
+test_that("contexts that share tensors can be freed in any order", {
+  set.seed(1)
+  for (round in 1:20) {
+    contexts <- replicate(4, ggml_init())
+    x <- ggml_arange(contexts[[1]], 0, 4)
+    view <- ggml_view_1d(contexts[[2]], x, 3)
+    view_of_view <- ggml_view_1d(contexts[[3]], view, 2)
+    sum <- ggml_add(contexts[[4]], view_of_view, view_of_view)
+    graph <- ggml_build_forward_expand(contexts[[4]], sum)
+    order <- sample(3)
+    ggml_free(contexts[[order[1]]])
+    expect_error(ggml_graph_compute(contexts[[4]], graph), "freed or reset")
+    if (order[1] == 1) expect_error(ggml_get_f32(view_of_view), "no storage")
+    for (i in sample(c(order[-1], 4))) ggml_free(contexts[[i]])
+  }
+})
+
 test_on_devices("a freed buffer, allocator or back end is an error to use", function(device) {
   backend <- backend_for(device)
   ctx <- ggml_init(no_alloc = TRUE)
