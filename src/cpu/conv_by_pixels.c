@@ -108,7 +108,7 @@ static double box_cost(const struct by_pixels *conv) {
     const int64_t line_vectors = lt_div_up(axes[1].pitch, width);
     const int64_t stride = step->window.stride[0];
     const double copying = step->src[1].nb[0] == step->src[1].unit
-                               ? (double)lines * ((double)(line_vectors * (1 + stride)) + 1) + 15 * (double)pieces
+                               ? (double)lines * ((double)(line_vectors * (1 + stride)) + 2.5) + 15 * (double)pieces
                                : (double)(8 * stride * conv->layout.floats) / (double)width;
     const double storing = step->dst.nb[0] == step->dst.unit ? 2 * conv->has_gaps : LT_TURNING_CYCLES;
     const double per_chunk =

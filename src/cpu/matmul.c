@@ -44,21 +44,25 @@ double lt_matmul_tile_cost(const struct lt_view *panels, int64_t rows) {
     const int64_t width = kernels->vector_width, depth = panels->ne[0];
     const double vectors = (double)lt_div_up(panels->ne[1], width);
     const bool is_woven = depth <= 4 && panels->nb[1] == depth * panels->unit;
-    const double packing =
-        (double)(panels->nb[1] == panels->unit ? depth : 4 * (is_woven ? depth : lt_round_up(depth, width)));
+    // Turning a square that is not full takes longer than a full one.
+    const int64_t turning = is_woven ? 4 * depth : 4 * depth + (depth % width ? 6 * width : 0);
+    const double packing = (double)(panels->nb[1] == panels->unit ? depth : turning);
     if (vectors == 1 && depth <= LT_SHALLOW_DEPTH) {
         return packing + (double)(rows * (depth + 2)) / 2;
     }
     const int64_t tiles = lt_div_up(rows, LT_TILE_ROWS) * lt_div_up(panels->ne[1], kernels->panel_width);
     // A tile one vector wide waits for its scalars.
-    return vectors * packing + (double)(rows * (depth + 2)) * fmax(vectors, 1.5) / 2 + 35 * (double)tiles;
+    return vectors * packing + (double)(rows * (depth + 2)) * fmax(vectors, 1.5) / 2 +
+           (double)(tiles * (10 + 4 * lt_min(rows, LT_TILE_ROWS)));
 }
 
 // In cycles for one batch item.
 static double tiled_cost(const struct lt_step *step, int side) {
     const int64_t rows = step->dst.ne[1 - side];
     const int64_t vectors = lt_div_up(step->dst.ne[side], LT_KERNELS(lt_gemm_kernels)->vector_width);
-    const int64_t turning = step->dst.nb[side] == step->dst.unit ? 0 : rows <= 4 ? 8 * rows : 7 * lt_round_up(rows, 16);
+    const int64_t turning = step->dst.nb[side] == step->dst.unit ? 0
+                            : rows <= 4                          ? 12 * rows
+                                                                 : 7 * lt_round_up(rows, 16);
     return lt_matmul_tile_cost(&step->src[side], rows) + (double)(vectors * turning) +
            (double)(lt_div_up(rows, LT_STRIP_ROWS) * 150 + 600);
 }
@@ -68,13 +72,13 @@ static double thin_cost(const struct lt_step *step, int side) {
     const int64_t held = step->dst.ne[1 - side];
     return (double)lt_round_up(step->dst.ne[side], 4) *
                ((double)vectors * (0.25 + 0.6 * (double)held) + 5 + 3 * (double)held) +
-           400;
+           1500;
 }
 
 static double small_cost(const struct lt_step *step) {
     const int64_t *ne = step->dst.ne;
     const int64_t depth = step->src[0].ne[0], moved = (ne[0] + ne[1]) * depth + ne[0] * ne[1];
-    return (double)(8 * moved + 8 * ne[0] * ne[1] + ne[0] * ne[1] * depth) /
+    return (double)(6 * moved + 4 * ne[0] * ne[1] + ne[0] * ne[1] * depth) /
            (double)LT_KERNELS(lt_gemm_kernels)->vector_width;
 }
 

@@ -1,5 +1,5 @@
 // Products whose items, or whose sums, are too short to repay the shared loop nest. A task takes a box of rows, columns
-// and items, and writes dst itself.
+// and items.
 #include <math.h>
 
 #include "cpu/boxes.h"
@@ -8,6 +8,7 @@
 #include "cpu/matmul.h"
 #include "cpu/product.h"
 #include "cpu/program.h"
+#include "cpu/streaming.h"
 
 // No lane sums more terms than this in f32.
 #define MAX_LANE_TERMS 256
@@ -23,6 +24,7 @@ struct short_job {
     struct lt_short_plan plan;
     struct lt_grid boxes;
     bool fetches[2];
+    bool streams; // the results past the cache, from the worker's memory
 };
 
 static bool has_contiguous_rows(const struct lt_view *view) {
@@ -95,10 +97,6 @@ static int64_t item_stride(const struct short_job *job, int side) {
     return job->step.src[side].ne[2] == job->step.dst.ne[2] ? job->step.src[side].nb[2] : 0;
 }
 
-static float *results_of(const struct short_job *job, const struct lt_box *box) {
-    return (float *)lt_view_at(&job->step.dst, box->first[0], box->first[1], box->first[2], box->first[3]);
-}
-
 static int64_t fetch_offset(const struct short_job *job, int side) {
     const struct lt_view *view = &job->step.src[side];
     const int64_t row_bytes = view->ne[0] * view->unit, item_bytes = row_bytes * view->ne[1];
@@ -109,29 +107,28 @@ static int64_t fetch_offset(const struct short_job *job, int side) {
                                         : lt_max(LT_MOST_LANES, lt_div_up(FETCH_BYTES, row_bytes)) * view->nb[1];
 }
 
-static void multiply_dots(const struct short_job *job, const struct lt_box *box) {
-    const struct lt_view *dst = &job->step.dst;
+static void multiply_dots(const struct short_job *job, const struct lt_box *box, const struct lt_view *dst) {
     LT_KERNELS(lt_short_dot_kernels)
         ->multiply(&(struct lt_short_dots){.factors = {factor_at(job, 0, box, 0), factor_at(job, 1, box, 0)},
                                            .rows = {box->count[0], box->count[1]},
                                            .item_strides = {item_stride(job, 0), item_stride(job, 1)},
                                            .items = box->count[2],
                                            .depth = job->step.src[0].ne[0],
-                                           .out = results_of(job, box),
+                                           .out = (float *)dst->data,
                                            .out_pitch = dst->nb[1] / dst->unit,
                                            .out_item = dst->nb[2] / dst->unit,
                                            .tile_shift = job->plan.tile_shift,
                                            .ahead = {fetch_offset(job, 0), fetch_offset(job, 1)}});
 }
 
-static void multiply_pairs(const struct short_job *job, const struct lt_box *box) {
+static void multiply_pairs(const struct short_job *job, const struct lt_box *box, const struct lt_view *dst) {
     struct lt_block factors[2];
     for (int side = 0; side < 2; side++) {
         factors[side] = factor_at(job, side, box, 0);
         factors[side].stride = item_stride(job, side);
     }
     LT_KERNELS(lt_dot_kernels)
-        ->multiply_pairs(factors[0], factors[1], box->count[2], job->step.src[0].ne[0], results_of(job, box));
+        ->multiply_pairs(factors[0], factors[1], box->count[2], job->step.src[0].ne[0], (float *)dst->data);
 }
 
 // On the guess that the next box is this worker's too.
@@ -148,9 +145,9 @@ static void queue_box(const struct short_job *job, int64_t task, struct lt_prefe
     }
 }
 
-static void multiply_tiles(const struct short_job *job, int64_t task, const struct lt_box *box, float *panels) {
+static void multiply_tiles(const struct short_job *job, int64_t task, const struct lt_box *box,
+                           const struct lt_view *dst, float *panels) {
     const struct lt_gemm_kernels *kernels = LT_KERNELS(lt_gemm_kernels);
-    const struct lt_view *dst = &job->step.dst;
     const int64_t depth = job->step.src[0].ne[0];
     struct lt_prefetch queue;
     lt_prefetch_clear(&queue);
@@ -166,7 +163,7 @@ static void multiply_tiles(const struct short_job *job, int64_t task, const stru
                              .panels = panels,
                              .panel_stride = depth * kernels->panel_width,
                              .panel_pitch = kernels->panel_width,
-                             .out = results_of(job, box),
+                             .out = (float *)dst->data,
                              .out_stride = dst->nb[1] / dst->unit,
                              .later = queue.lines > 0 ? &queue : NULL};
     lt_tiles_use_scalars(&tiles, factor_at(job, 1, box, 0));
@@ -182,27 +179,34 @@ static void multiply_tiles(const struct short_job *job, int64_t task, const stru
 }
 
 // In regions that span the rows and the longer of the other two axes.
-static void run_program(const struct lt_step *step, const struct lt_box *box) {
+static void store_results(const struct lt_step *step, const struct lt_box *box, const struct lt_view *sums) {
     const int across = box->count[2] > box->count[1] ? 2 : 1, other = 3 - across;
     struct lt_region region = {.row_axis = across, .rows = box->count[across], .columns = box->count[0]};
     memcpy(region.first, box->first, sizeof region.first);
-    for (int64_t i = 0; i < box->count[other]; i++, region.first[other]++) {
-        lt_cpu_store_results(step, &region, lt_block_of_view(&step->dst, region.first, across, 0));
+    for (int64_t at[GGML_MAX_DIMS] = {0}; at[other] < box->count[other]; at[other]++, region.first[other]++) {
+        lt_cpu_store_results(step, &region, lt_block_of_view(sums, at, across, 0));
     }
 }
 
 static void run_task(void *argument, int64_t task, int worker) {
     const struct short_job *job = argument;
     const struct lt_box box = lt_grid_box(&job->boxes, task);
-    if (job->plan.method == LT_SHORT_TILES) {
-        multiply_tiles(job, task, &box, lt_cpu_worker_memory(job->cpu, worker));
-    } else if (job->plan.method == LT_SHORT_DOTS) {
-        multiply_dots(job, &box);
-    } else {
-        multiply_pairs(job, &box);
+    float *memory = lt_cpu_worker_memory(job->cpu, worker);
+    struct lt_view sums = job->step.dst; // from the box's corner
+    sums.data = lt_view_at(&sums, box.first[0], box.first[1], box.first[2], box.first[3]);
+    if (job->streams) {
+        sums.data = (char *)(memory + MAX_PANEL_FLOATS);
+        sums.nb[1] = box.count[0] * sums.unit;
     }
-    if (job->step.program.n_stages > 0) {
-        run_program(&job->step, &box);
+    if (job->plan.method == LT_SHORT_TILES) {
+        multiply_tiles(job, task, &box, &sums, memory);
+    } else if (job->plan.method == LT_SHORT_DOTS) {
+        multiply_dots(job, &box, &sums);
+    } else {
+        multiply_pairs(job, &box, &sums);
+    }
+    if (job->step.program.n_stages > 0 || job->streams) {
+        store_results(&job->step, &box, &sums);
     }
 }
 
@@ -240,9 +244,12 @@ bool lt_matmul_short(struct lt_cpu *cpu, const struct lt_step *step, const struc
     for (int side = 0; side < 2; side++) {
         job.fetches[side] = lt_comes_from_afar(&job.step.src[side]);
     }
-    const int n_threads = lt_cpu_threads_for(cpu, (int64_t)(plan->cost * (double)lt_matmul_batches(step)));
+    const int64_t moved = lt_view_count(&step->src[0]) + lt_view_count(&step->src[1]) + lt_view_count(&step->dst);
+    const int n_threads = lt_cpu_threads_for(cpu, (int64_t)(plan->cost * (double)lt_matmul_batches(step)) + moved / 4);
     cut_boxes(&job, n_threads);
-    if (!lt_cpu_reserve_workers(cpu, MAX_PANEL_FLOATS * sizeof(float))) {
+    // Longer rows have the arithmetic to hide ordinary stores behind.
+    job.streams = job.step.dst.ne[0] < LT_MOST_LANES && job.boxes.size[2] == 1 && lt_cpu_streams_results(step);
+    if (!lt_cpu_reserve_workers(cpu, (size_t)(MAX_PANEL_FLOATS + lt_volume(job.boxes.size)) * sizeof(float))) {
         return false;
     }
     lt_cpu_run(cpu, n_threads, lt_volume(job.boxes.count), run_task, &job);

@@ -7,7 +7,7 @@
 #define MAX_ROWS 516
 #define MAX_UNPACKED_ROWS 192
 // Fewer leave no arithmetic to hide the fetches behind.
-#define MIN_FETCHING_ROWS 4
+#define MIN_FETCHING_ROWS 8
 
 struct tiled {
     struct lt_product product;

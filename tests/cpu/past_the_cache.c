@@ -61,7 +61,22 @@ static void large_results_equal_small_ones(void **state) {
     }
 }
 
+static void narrow_products_and_copies_of_halves(void **state) {
+    struct test *test = *state;
+    struct ggml_context *ctx = test->ctx;
+    struct ggml_tensor *weights = test_fill_cycle(test_tensor(test, GGML_TYPE_F32, 3, 10, 1, 1), 5, 32);
+    struct ggml_tensor *x = test_fill_cycle(test_tensor(test, GGML_TYPE_F32, 3, PERIOD, 1, 1), 6, 16);
+    struct ggml_tensor *small = ggml_mul_mat(ctx, weights, x);
+    assert_matches_reference(test, small, 0);
+    const int64_t columns = PERIOD * lt_div_up(2 * (int64_t)LARGE_FLOATS, ggml_nelements(small));
+    struct ggml_tensor *large = ggml_mul_mat(ctx, weights, ggml_repeat_4d(ctx, x, 3, columns, 1, 1));
+    struct ggml_tensor *halves = ggml_dup(ctx, ggml_cast(ctx, large, GGML_TYPE_F16));
+    struct ggml_tensor *difference = ggml_sub_inplace(ctx, ggml_cast(ctx, halves, GGML_TYPE_F32), small);
+    assert_computes(test, ggml_sum(ctx, ggml_abs_inplace(ctx, difference)), 0, 0);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(large_results_equal_small_ones)};
+    const struct CMUnitTest tests[] = {TEST(large_results_equal_small_ones),
+                                       TEST(narrow_products_and_copies_of_halves)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
