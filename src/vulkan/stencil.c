@@ -85,8 +85,9 @@ void lt_vk_depthwise(struct lt_vk_recorder *recorder, const struct lt_step *step
 
 static bool has_few_weights(const struct lt_view *filters) {
     const int64_t rows = filters->ne[1] * filters->ne[2];
-    // Matrix units take 16-bit weights at twice the speed.
-    const int64_t count = filters->ne[3] * (filters->type == GGML_TYPE_F32 ? 1 : 2);
+    // Matrix units take 16-bit weights at twice the speed, unless padding is most of their work.
+    const bool has_terms = rows * filters->ne[0] > FEW_ROWS;
+    const int64_t count = filters->ne[3] * (filters->type != GGML_TYPE_F32 && has_terms ? 2 : 1);
     return filters->ne[0] <= MOST_TERMS &&
            (count <= FEW_FILTERS ? rows <= MOST_TERMS : count <= 2L * FEW_FILTERS && rows <= FEW_ROWS);
 }

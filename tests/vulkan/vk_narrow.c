@@ -34,7 +34,8 @@ static void few_weights_take_the_stencil(void **state) {
 
 static void many_small_products(void **state) {
     struct test *test = *state;
-    const int64_t shapes[][5] = {{16, 16, 16, 70, 70}, {3, 3, 3, 400, 200}, {32, 13, 1030, 1, 1}, {7, 6, 1, 1100, 1}};
+    // The terms, rows and columns, the items, and those of the weights.
+    const int64_t shapes[][5] = {{2, 13, 16, 300, 300}, {3, 3, 3, 4000, 2000}, {4, 132, 301, 1, 1}, {1, 7, 1, 5100, 1}};
     test->reuse_memory = true;
     for (size_t i = 0; i < LT_COUNT(shapes); i++, test_clear(test)) {
         const int64_t *ne = shapes[i];
@@ -44,6 +45,24 @@ static void many_small_products(void **state) {
         struct ggml_tensor *bias = test_tensor(test, GGML_TYPE_F32, ne[1], 1, 1, 1);
         assert_matches_reference(test, ggml_add(test->ctx, ggml_mul_mat(test->ctx, a, b), bias), TEST_F32_BOUND);
         assert_int_equal(test_kernel_runs(test, "matmul.small"), 1);
+    }
+}
+
+// Ragged tiles and blocks, several chunks of terms, and operands and results with and without quads.
+static void narrow_products(void **state) {
+    struct test *test = *state;
+    const int64_t shapes[][5] = {{16, 16, 16, 70, 35}, {100, 6, 6, 901, 901}, {33, 17, 2001, 1, 1},
+                                 {64, 1, 1, 700, 700}, {7, 1301, 23, 1, 1},   {270, 1203, 9, 2, 1},
+                                 {5, 2, 9500, 2, 2},   {24, 24, 23, 50, 50}};
+    test->reuse_memory = true;
+    for (size_t i = 0; i < LT_COUNT(shapes); i++, test_clear(test)) {
+        const int64_t *ne = shapes[i];
+        const enum ggml_type types[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16};
+        struct ggml_tensor *a = test_tensor(test, types[i % 3], ne[0], ne[1], ne[4], 1 + i % 2);
+        struct ggml_tensor *b = test_tensor(test, GGML_TYPE_F32, ne[0], ne[2], ne[3], 2);
+        struct ggml_tensor *bias = test_tensor(test, GGML_TYPE_F32, ne[1], 1, ne[3], 1);
+        assert_matches_reference(test, ggml_add(test->ctx, ggml_mul_mat(test->ctx, a, b), bias), TEST_F32_BOUND);
+        assert_int_equal(test_kernel_runs(test, "matmul.narrow"), 1);
     }
 }
 
@@ -72,6 +91,7 @@ int main(void) {
         TEST(long_thin_sums_are_cut),
         TEST(few_weights_take_the_stencil),
         TEST(many_small_products),
+        TEST(narrow_products),
         TEST(depthwise_filters_read_whole_quads),
         TEST(long_sums_for_few_results_keep_their_splits),
     };

@@ -1,8 +1,7 @@
-// MATMUL and CONV steps: chooses the arithmetic, and cuts a step into pieces whose scratch is bounded.
+// Products by tiles: chooses the arithmetic, and cuts a step into pieces whose scratch is bounded.
 #include "vulkan/product/product.h"
 
 #include "plan/product_parts.h"
-#include "vulkan/quant.h"
 #include "vulkan/steps.h"
 
 // For each packed operand and the partial sums. The kernels' 32-bit offsets rely on it too.
@@ -139,15 +138,6 @@ static void run_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step 
     }
 }
 
-void lt_vk_matmul(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    if (!lt_vk_quant_thin_product(recorder, step) && !lt_vk_small_product(recorder, step) &&
-        !lt_vk_thin_product(recorder, step)) {
-        run_in_pieces(recorder, step, false);
-    }
-}
-
-void lt_vk_conv(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    if (!lt_vk_small_conv(recorder, step)) {
-        run_in_pieces(recorder, step, false);
-    }
+void lt_vk_product_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step) {
+    run_in_pieces(recorder, step, false);
 }

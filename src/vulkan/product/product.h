@@ -112,7 +112,16 @@ struct lt_vk_tiling lt_vk_choose_tiling(const struct lt_vk_machine *machine, con
 void lt_vk_tiled_product(struct lt_vk_recorder *recorder, const struct lt_step *step,
                          const struct lt_vk_product *product, const struct lt_vk_tiling *tiling,
                          struct lt_kernel *kernel);
-// Runs a MATMUL whose many columns have few rows and terms. False for any other.
-bool lt_vk_small_product(struct lt_vk_recorder *recorder, const struct lt_step *step);
-// Runs a MATMUL that has few columns or rows. False for any other.
+// Runs any MATMUL or CONV by tiles, with bounded scratch.
+void lt_vk_product_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step);
+
+// These two take float operands: with up to LT_VK_SMALL_TERMS terms, and with contiguous rows.
+#define LT_VK_SMALL_TERMS 4
+#define LT_VK_NARROW_SIDE 32
+void lt_vk_small_product(struct lt_vk_recorder *recorder, const struct lt_step *step);
+void lt_vk_narrow_product(struct lt_vk_recorder *recorder, const struct lt_step *step);
+// Whether kept weights are so many that matrix units beat the other kernels, even with few columns.
+bool lt_vk_suits_matrices(const struct lathe_vulkan_info *info, const struct lt_step *step);
+#define LT_VK_THIN_COLUMNS 12
+// Runs a MATMUL that has so few columns or rows. False for any other.
 bool lt_vk_thin_product(struct lt_vk_recorder *recorder, const struct lt_step *step);

@@ -2,7 +2,6 @@
 #include "vulkan/product/product.h"
 #include "vulkan/steps.h"
 
-#define MOST_COLUMNS 12
 // Of one invocation's sum, for its accuracy.
 #define MOST_TERMS 256
 #define LONGEST_SUM ((int64_t)MOST_TERMS * LT_VK_GROUP)
@@ -14,14 +13,16 @@
 
 static bool is_thin(const struct lt_step *step) {
     const struct lt_view *weights = &step->src[0];
-    return step->dst.ne[1] <= MOST_COLUMNS && lt_is_float_type(weights->type) && lt_is_float_type(step->src[1].type) &&
-           weights->nb[0] == weights->unit && (weights->ne[0] <= LONGEST_SUM || step->dst.ne[3] == 1);
+    return step->dst.ne[1] <= LT_VK_THIN_COLUMNS && lt_is_float_type(weights->type) &&
+           lt_is_float_type(step->src[1].type) && weights->nb[0] == weights->unit &&
+           (weights->ne[0] <= LONGEST_SUM || step->dst.ne[3] == 1);
 }
 
-static bool suits_matrices(const struct lathe_vulkan_info *info, const struct lt_step *step) {
+bool lt_vk_suits_matrices(const struct lathe_vulkan_info *info, const struct lt_step *step) {
     const struct lt_view *weights = &step->src[0];
-    return step->dst.ne[1] > MOST_COLUMNS_OF_LARGE && weights->ne[1] > MOST_COLUMNS && lt_vk_is_weights(weights) &&
-           lt_view_count(weights) >= LARGE_WEIGHTS && lt_vk_format_of(info, step) != LT_VK_FORMAT_F32;
+    return step->dst.ne[1] > MOST_COLUMNS_OF_LARGE && weights->ne[1] > LT_VK_THIN_COLUMNS &&
+           lt_vk_is_weights(weights) && lt_view_count(weights) >= LARGE_WEIGHTS &&
+           lt_vk_format_of(info, step) != LT_VK_FORMAT_F32;
 }
 
 // The same product with the roles of the operands exchanged.
@@ -109,7 +110,7 @@ static void run_thin(struct lt_vk_recorder *recorder, const struct lt_step *step
 }
 
 bool lt_vk_thin_product(struct lt_vk_recorder *recorder, const struct lt_step *step) {
-    if (suits_matrices(lt_vk_info(recorder), step)) {
+    if (lt_vk_suits_matrices(lt_vk_info(recorder), step)) {
         return false;
     }
     if (is_thin(step)) {

@@ -130,21 +130,30 @@ void finish_from_workspace() {
         }
     }
     barrier();
-    const uint WIDTH = QUADS ? 4 : 1, PLACES = TILE_ROWS * TILE_COLUMNS / WIDTH;
-    [[dont_unroll]] for (uint first = LOCAL_ID; first < PLACES; first += 4 * GROUP_SIZE) {
-        mat4 values;
-        ivec4 rows, columns;
-        UNROLLED(i, 4) {
-            uint index = (first + i * GROUP_SIZE) % PLACES * WIDTH;
-            ivec2 at = ALONG_ROWS ? ivec2(index % LINE, index / LINE) : ivec2(index / LINE, index % LINE);
-            vec4 sums = uintBitsToFloat(QUADS ? workspace[workspace_quad(at)]
-                                              : uvec4(workspace[workspace_quad(at)][index % 4]));
-            values[i] = unscaled(sums, QUADS && ALONG_ROWS ? row_roots(at.x) : vec4(row_root(at.x)),
-                                 QUADS && !ALONG_ROWS ? column_roots(at.y) : vec4(column_root(at.y)));
-            rows[i] = PLACES >= 4 * GROUP_SIZE || first + i * GROUP_SIZE < PLACES ? row_at(at.x) : step.rows;
-            columns[i] = column_at(at.y);
+    // An invocation keeps its place along the lines, so that what follows from that is worked out once.
+    const int WIDTH = QUADS ? 4 : 1, LINES = TILE_ROWS * TILE_COLUMNS / LINE;
+    const int ALONG = LINE / WIDTH < int(GROUP_SIZE) ? LINE / WIDTH : int(GROUP_SIZE), ACROSS = int(GROUP_SIZE) / ALONG;
+    [[dont_unroll]] for (int place = int(LOCAL_ID % ALONG) * WIDTH; place < LINE; place += ALONG * WIDTH) {
+        int fixed_index = ALONG_ROWS ? row_at(place) : column_at(place);
+        if (fixed_index >= (ALONG_ROWS ? step.rows : step.columns)) {
+            continue;
         }
-        finish_four(values, rows, columns);
+        vec4 fixed_roots = ALONG_ROWS ? (QUADS ? row_roots(place) : vec4(row_root(place)))
+                                      : (QUADS ? column_roots(place) : vec4(column_root(place)));
+        [[dont_unroll]] for (int first = int(LOCAL_ID / ALONG); first < LINES; first += 4 * ACROSS) {
+            mat4 values;
+            ivec4 indices;
+            UNROLLED(i, 4) {
+                int line = LINES >= 4 * ACROSS ? first + i * ACROSS : min(first + i * ACROSS, LINES - 1);
+                uint quad = line * LINE_QUADS + place / 4;
+                vec4 sums = uintBitsToFloat(QUADS ? workspace[quad] : uvec4(workspace[quad][place % 4]));
+                values[i] = unscaled(sums, fixed_roots, vec4(ALONG_ROWS ? column_root(line) : row_root(line)));
+                indices[i] = LINES >= 4 * ACROSS || first + i * ACROSS < LINES
+                                 ? (ALONG_ROWS ? column_at(line) : row_at(line))
+                                 : (ALONG_ROWS ? step.columns : step.rows);
+            }
+            finish_four(values, ALONG_ROWS ? ivec4(fixed_index) : indices, ALONG_ROWS ? indices : ivec4(fixed_index));
+        }
     }
 }
 
