@@ -34,9 +34,10 @@ static int64_t lay_out(struct task *task, float *memory) {
     const struct job *job = task->job;
     float **arrays[] = {&task->queries, &task->sums,   &task->peaks,  &task->totals,
                         &task->keys,    &task->values, &task->biases, &task->row};
+    const int64_t copied_keys = job->is_wide ? LT_KEY_TILE : 0;
     const int64_t sizes[] = {
         job->block_rows * job->depth, job->block_rows * job->width, job->block_rows,          job->block_rows,
-        LT_KEY_TILE * job->depth,     LT_KEY_TILE * job->width,     LT_KEY_TILE * job->panel, job->width};
+        copied_keys * job->depth,     copied_keys * job->width,     LT_KEY_TILE * job->panel, job->width};
     int64_t used = 0;
     for (size_t i = 0; i < LT_COUNT(sizes); i++) {
         *arrays[i] = memory ? memory + used : NULL;
@@ -111,13 +112,18 @@ static bool load_biases(const struct task *task, int64_t first_row, int64_t n_ro
     return differences != 0;
 }
 
-static void load_tile(const struct task *task, int source, float *to, int64_t pitch, int64_t first_key,
-                      int64_t n_keys) {
+static struct lt_block rows_of(const struct task *task, int source, int64_t first_key) {
     const struct lt_step *step = task->job->step;
     const struct lt_view *view = &step->src[source];
     const int64_t index[] = {0, first_key, task->first_head * view->ne[2] / step->dst.ne[2],
                              task->item * view->ne[3] / step->dst.ne[3]};
-    const struct lt_block rows = lt_block_of_view(view, index, 1, 0);
+    return lt_block_of_view(view, index, 1, 0);
+}
+
+static struct lt_block copy_tile(const struct task *task, int source, float *to, int64_t pitch, int64_t first_key,
+                                 int64_t n_keys) {
+    const struct lt_view *view = &task->job->step->src[source];
+    const struct lt_block rows = rows_of(task, source, first_key);
     // A head's rows lie far apart in a cache that holds all heads side by side, so the hardware does not fetch ahead.
     const int64_t n_next = lt_min(LT_KEY_TILE, view->ne[1] - first_key - n_keys);
     const int64_t row_bytes = view->ne[0] * view->unit;
@@ -131,22 +137,27 @@ static void load_tile(const struct task *task, int source, float *to, int64_t pi
             ->load(to + key * pitch, pitch, lt_block_at(rows, key, 0), lt_min(PREFETCHED_ROWS, n_keys - key),
                    view->ne[0]);
     }
+    return lt_block_of_floats(to, pitch);
 }
 
 static void attend_tile(const struct task *task, int64_t first_key) {
     const struct job *job = task->job;
     const struct lt_step *step = job->step;
-    const struct lt_key_tile tile = {lt_min(LT_KEY_TILE, step->src[LT_KEYS].ne[1] - first_key), task->keys,
-                                     task->values, step->src[LT_MASK].data ? task->biases : NULL};
-    bool loaded = false;
+    struct lt_key_tile tile = {.n_keys = lt_min(LT_KEY_TILE, step->src[LT_KEYS].ne[1] - first_key),
+                               .keys = rows_of(task, LT_KEYS, first_key),
+                               .values = rows_of(task, LT_VALUES, first_key),
+                               .depth = step->src[LT_KEYS].ne[0],
+                               .width = step->dst.ne[0],
+                               .biases = step->src[LT_MASK].data ? task->biases : NULL};
+    bool loaded = !job->is_wide;
     for (int64_t row = 0; row < task->n_rows; row += job->panel) {
         const int64_t n_rows = lt_min(job->panel, task->n_rows - row);
         if (tile.biases && !load_biases(task, row, n_rows, first_key, tile.n_keys)) {
             continue;
         }
         if (!loaded) {
-            load_tile(task, LT_KEYS, task->keys, job->depth, first_key, tile.n_keys);
-            load_tile(task, LT_VALUES, task->values, job->width, first_key, tile.n_keys);
+            tile.keys = copy_tile(task, LT_KEYS, task->keys, job->depth, first_key, tile.n_keys);
+            tile.values = copy_tile(task, LT_VALUES, task->values, job->width, first_key, tile.n_keys);
             loaded = true;
         }
         const struct lt_attention_block block = {n_rows,
@@ -200,13 +211,14 @@ struct lt_kernel *lt_cpu_attention(struct lt_cpu *cpu, const struct lt_step *ste
     job.depth = lt_round_up(step->src[LT_KEYS].ne[0], job.kernels->unit);
     job.width = lt_round_up(step->dst.ne[0], job.kernels->unit);
     job.is_wide = job.n_rows > job.kernels->most_narrow;
-    job.panel = job.is_wide ? job.kernels->panel : 1;
+    job.panel = job.is_wide ? job.kernels->panel : job.n_rows;
 
     const int64_t n_groups = step->dst.ne[2] / job.sharers * step->dst.ne[3];
     const int64_t work = n_groups * step->src[LT_KEYS].ne[1] * (job.depth + job.width) * (job.n_rows + 4);
     const int n_threads = lt_cpu_threads_for(cpu, work / 16);
     const int64_t fair_share = lt_div_up(job.n_rows, lt_div_up((job.is_wide ? 4L : 1L) * n_threads, n_groups));
-    job.block_rows = lt_even_block(job.n_rows, lt_min(BLOCK_FLOATS / (job.depth + job.width), fair_share), job.panel);
+    job.block_rows = lt_even_block(job.n_rows, lt_min(BLOCK_FLOATS / (job.depth + job.width), fair_share),
+                                   job.is_wide ? job.panel : 1);
     job.row_blocks = lt_div_up(job.n_rows, job.block_rows);
     if (!lt_cpu_reserve_workers(cpu, (size_t)lay_out(&(struct task){.job = &job}, NULL) * sizeof(float))) {
         return NULL;

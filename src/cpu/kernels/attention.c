@@ -1,7 +1,9 @@
 #include "cpu/kernels/attention.h"
 
+#include "cpu/kernels/short_dot.h"
 #include "cpu/simd/integer.h"
-#include "cpu/simd/tree.h"
+#include "cpu/simd/loops.h"
+#include "math/functions.h"
 
 // A panel has one query in each lane, so that the softmax never crosses lanes.
 #define VECTORS 3
@@ -11,6 +13,10 @@
 #else
 #define ROWS 4
 #endif
+// A narrow block takes this many queries through the values together.
+#define QUERIES 4
+#define MOST_VECTORS 8
+#define FETCHED_ROWS 16
 #define UNIT (LT_LANES > ROWS ? LT_LANES : ROWS)
 
 LT_INLINE vf capped(vf score, float softcap) {
@@ -81,8 +87,8 @@ LT_INLINE void attend_vectors(int vectors, const struct lt_attention_block *bloc
     vf scores[LT_KEY_TILE][VECTORS];
     vf products[ROWS][VECTORS];
     for (int64_t key = 0; key < tile->n_keys; key += ROWS) {
-        multiply_rows(vectors, tile->keys + key * block->depth, block->depth, 1, block->queries, block->depth,
-                      products);
+        multiply_rows(vectors, (const float *)tile->keys.data + key * block->depth, block->depth, 1, block->queries,
+                      block->depth, products);
         LT_UNROLL
         for (int i = 0; i < ROWS * vectors; i++) {
             scores[key + i / vectors][i % vectors] = products[i / vectors][i % vectors];
@@ -93,7 +99,8 @@ LT_INLINE void attend_vectors(int vectors, const struct lt_attention_block *bloc
         keep[v] = weigh_lanes(block, tile, scores, v);
     }
     for (int64_t row = 0; row < block->width; row += ROWS) {
-        multiply_rows(vectors, tile->values + row, 1, block->width, (const float *)scores, tile->n_keys, products);
+        multiply_rows(vectors, (const float *)tile->values.data + row, 1, block->width, (const float *)scores,
+                      tile->n_keys, products);
         float *sums = block->sums + row * PANEL;
         LT_UNROLL
         for (int64_t i = 0; i < (int64_t)ROWS * vectors; i++) {
@@ -113,28 +120,12 @@ static void wide(const struct lt_attention_block *block, const struct lt_key_til
     }
 }
 
-// The scores of one query with LT_LANES keys.
-LT_INLINE vf score_keys(const float *query, const float *keys, int64_t depth) {
-    vf partial[LT_LANES];
-    LT_UNROLL
-    for (int key = 0; key < LT_LANES; key++) {
-        partial[key] = v_set(0);
-    }
-    for (int64_t i = 0; i < depth; i += LT_LANES) {
-        LT_UNROLL
-        for (int key = 0; key < LT_LANES; key++) {
-            partial[key] = v_fma(v_load(query + i), v_load(keys + key * depth + i), partial[key]);
-        }
-    }
-    return v_combine_tree(false, partial, LT_LANES);
-}
-
-// Writes one query's weights, and returns the factor for what was summed before.
+// Turns one query's scores into weights, and returns the factor for what was summed before.
 static float weigh_query(const struct lt_attention_block *block, const struct lt_key_tile *tile, int64_t query,
                          float weights[LT_KEY_TILE]) {
     const int64_t n_keys = lt_round_up(tile->n_keys, LT_LANES);
-    for (int64_t key = 0; key < n_keys; key += LT_LANES) {
-        vf score = score_keys(block->queries + query * block->depth, tile->keys + key * block->depth, block->depth);
+    for (int64_t key = 0; (block->softcap != 0 || tile->biases) && key < n_keys; key += LT_LANES) {
+        vf score = v_load_lanes(weights + key, tile->n_keys - key);
         score = block->softcap != 0 ? capped(score, block->softcap) : score;
         if (tile->biases) {
             score += v_load(tile->biases + query * LT_KEY_TILE + key);
@@ -161,36 +152,79 @@ static float weigh_query(const struct lt_attention_block *block, const struct lt
     return keep;
 }
 
-LT_INLINE void add_values(int vectors, const float *values, int64_t width, int64_t n_keys, const float *weights,
-                          float keep, float *sums) {
-    vf even[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
-    vf odd[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
-    for (int64_t key = 0; key < n_keys; key += 2) {
+// Up to QUERIES rows of a narrow block.
+struct weighed {
+    float weights[QUERIES][LT_KEY_TILE], keep[QUERIES];
+    float *sums;
+    int64_t pitch;
+};
+
+// From column `first`. The last vector has that many lanes.
+LT_INLINE void add_values(enum ggml_type type, int queries, int vectors, const struct lt_key_tile *tile,
+                          const struct weighed *rows, int64_t first, int64_t lanes) {
+    const int64_t unit = type == GGML_TYPE_F32 ? 4 : 2, stride = tile->values.stride, ahead = FETCHED_ROWS * stride;
+    const char *values = tile->values.data + first * unit;
+    vf sums[QUERIES][MOST_VECTORS] = {0};
+    for (int64_t key = 0; key < tile->n_keys; key++, values += stride) {
         LT_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
-            even[v] = v_fma(v_set(weights[key]), v_load(values + key * width + v * LT_LANES), even[v]);
-            if (key + 1 < n_keys) {
-                odd[v] = v_fma(v_set(weights[key + 1]), v_load(values + (key + 1) * width + v * LT_LANES), odd[v]);
+            const vf value = v_load_as(type, values + v * LT_LANES * unit, v == vectors - 1 ? lanes : LT_LANES);
+            if (v * LT_LANES * unit % LT_CACHE_LINE == 0) {
+                lt_fetch(values + v * LT_LANES * unit, ahead);
+            }
+            LT_UNROLL
+            for (int q = 0; q < queries; q++) {
+                sums[q][v] = v_fma(v_set(rows->weights[q][key]), value, sums[q][v]);
             }
         }
     }
     LT_UNROLL
-    for (int64_t v = 0; v < vectors; v++) {
-        v_store(sums + v * LT_LANES, v_fma(v_load(sums + v * LT_LANES), v_set(keep), even[v] + odd[v]));
+    for (int i = 0; i < queries * vectors; i++) {
+        float *total = rows->sums + i / vectors * rows->pitch + first + (int64_t)(i % vectors) * LT_LANES;
+        v_store(total, v_fma(v_load(total), v_set(rows->keep[i / vectors]), sums[i / vectors][i % vectors]));
+    }
+}
+
+LT_INLINE void add_rows(enum ggml_type type, int queries, const struct lt_key_tile *tile, const struct weighed *rows) {
+    int64_t first = 0;
+    LT_UNROLL
+    for (int vectors = MOST_VECTORS; vectors > 0; vectors /= 2) {
+        const int64_t run = (int64_t)vectors * LT_LANES;
+        for (; 2 * vectors * queries <= LT_REGISTERS && first + run <= tile->width; first += run) {
+            add_values(type, queries, vectors, tile, rows, first, LT_LANES);
+        }
+    }
+    if (first < tile->width) {
+        add_values(type, queries, 1, tile, rows, first, tile->width - first);
     }
 }
 
 static void narrow(const struct lt_attention_block *block, const struct lt_key_tile *tile) {
-    for (int64_t query = 0; query < block->n_queries; query++) {
-        float weights[LT_KEY_TILE];
-        const float keep = weigh_query(block, tile, query, weights);
-        float *sums = block->sums + query * block->width;
-        int64_t i = 0;
-        for (; i + 4L * LT_LANES <= block->width; i += 4L * LT_LANES) {
-            add_values(4, tile->values + i, block->width, tile->n_keys, weights, keep, sums + i);
+    const struct lt_short_dot_kernels *dots = &LT_FOR_ISA(lt_short_dot_kernels);
+    for (int64_t first = 0; first < block->n_queries; first += QUERIES) {
+        const int64_t count = lt_min(QUERIES, block->n_queries - first);
+        struct weighed rows;
+        rows.sums = block->sums + first * block->width;
+        rows.pitch = block->width;
+        dots->multiply(&(struct lt_short_dots){
+            .factors = {tile->keys, lt_block_of_floats(block->queries + first * block->depth, block->depth)},
+            .rows = {tile->n_keys, count},
+            .items = 1,
+            .depth = tile->depth,
+            .out = rows.weights[0],
+            .out_pitch = LT_KEY_TILE,
+            .tile_shift = (int)lt_max(0, dots->lane_shift - lt_min(count - 1, 2)),
+            .ahead = {FETCHED_ROWS * tile->keys.stride}});
+        for (int64_t q = 0; q < count; q++) {
+            rows.keep[q] = weigh_query(block, tile, first + q, rows.weights[q]);
         }
-        for (; i < block->width; i += LT_LANES) {
-            add_values(1, tile->values + i, block->width, tile->n_keys, weights, keep, sums + i);
+        LT_UNROLL
+        for (int queries = 1; queries <= QUERIES; queries++) {
+            if (queries == count && tile->values.type == GGML_TYPE_F32) {
+                add_rows(GGML_TYPE_F32, queries, tile, &rows);
+            } else if (queries == count) {
+                add_rows(GGML_TYPE_F16, queries, tile, &rows);
+            }
         }
     }
 }

@@ -4,8 +4,7 @@
 // summed is scaled down to match.
 #pragma once
 
-#include "base/common.h"
-#include "cpu/dispatch.h"
+#include "cpu/kernels/block.h"
 
 #define LT_KEY_TILE 64
 
@@ -20,8 +19,10 @@ struct lt_attention_block {
 
 struct lt_key_tile {
     int64_t n_keys;
-    const float *keys, *values; // room for LT_KEY_TILE rows
-    const float *biases;        // LT_KEY_TILE for each query, also for those that pad a panel; or NULL
+    // A wide block takes padded F32 copies with room for LT_KEY_TILE rows, and a narrow one the rows where they lie.
+    struct lt_block keys, values;
+    int64_t depth, width; // without the padding
+    const float *biases;  // LT_KEY_TILE for each query, also for those that pad a panel; or NULL
 };
 
 struct lt_attention_kernels {
