@@ -19,6 +19,8 @@
 #define ROW_OF(value) (value)
 #endif
 
+#define LT_LOWEST (-3.40282347e38f)
+
 // Constant: a factor.
 ROW_FUNCTION(lt_row_sum) {
     ROW_SUM(total, ROW_AT(0));
@@ -78,14 +80,16 @@ LT_FUNCTION vf v_alibi_slope(vf head, vf regular, vf max_bias) {
                                                  : v_set(1.0f))
 #define ROW_LOGIT (ROW_HAS(1) ? v_fma(ROW_AT(0), scale, ROW_AT(1) * ROW_OF(slope)) : ROW_AT(0) * scale)
 
-// Sources: logits, a mask, and a sink, which is one more logit with no result. Constants: scale, max_bias, regular.
+// Sources: logits, a mask, and a sink, which is one more logit with no result. With one, a row without any finite logit
+// gives zeros. Constants: scale, max_bias, regular.
 ROW_FUNCTION(lt_row_softmax) {
     vf scale = ROW_CONSTANT(0);
     vf slope = ROW_SLOPE;
     ROW_MAX(top, ROW_LOGIT);
-    top = ROW_HAS(2) ? v_at_least(top, ROW_FIRST(2)) : top;
+    top = ROW_HAS(2) ? v_at_least(v_at_least(top, ROW_FIRST(2)), v_set(LT_LOWEST)) : top;
     ROW_SUM(total, ROW_KEEP(v_decay(v_difference(ROW_LOGIT, ROW_OF(top)))));
-    vf share = 1.0f / (total + (ROW_HAS(2) ? v_decay(ROW_FIRST(2) - top) : v_set(0.0f)));
+    total = ROW_HAS(2) ? total + v_decay(ROW_FIRST(2) - top) : total;
+    vf share = ROW_HAS(2) ? v_select(v_equal(total, v_set(0.0f)), total, 1.0f / total) : 1.0f / total;
     ROW_STORE(ROW_KEPT(v_decay(v_difference(ROW_LOGIT, ROW_OF(top)))) * ROW_OF(share));
 }
 
@@ -93,7 +97,7 @@ ROW_FUNCTION(lt_row_softmax) {
 ROW_FUNCTION(lt_row_partition) {
     vf scale = ROW_CONSTANT(0);
     ROW_MAX(top, ROW_AT(0) * scale);
-    top = v_at_least(top, v_set(-3.40282347e38f));
+    top = v_at_least(top, v_set(LT_LOWEST));
     ROW_SUM(total, v_decay(v_difference(ROW_AT(0) * scale, ROW_OF(top))));
     ROW_PUT(0, top);
     ROW_PUT(1, total);

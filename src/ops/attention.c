@@ -2,6 +2,7 @@
 #include "plan/attention.h"
 
 #include "base/error.h"
+#include "ops/attention_products.h"
 #include "ops/gradient.h"
 #include "ops/list.h"
 
@@ -63,7 +64,9 @@ static void lower_attention(struct lt_plan *plan, const struct ggml_tensor *node
         step.src[LT_MASK] = as_rows(plan, lt_view_slice(lt_view_of(node->src[LT_MASK]), 1, 0, step.dst.ne[1], 1));
     }
     step.src[LT_SINKS] = lt_view_of(node->src[LT_SINKS]);
-    lt_plan_add(plan, &step);
+    if (!lt_plan_attention_as_products(plan, &step)) {
+        lt_plan_add(plan, &step);
+    }
 }
 
 static struct ggml_tensor *as_f32(struct ggml_context *ctx, struct ggml_tensor *tensor) {

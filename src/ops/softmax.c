@@ -1,4 +1,6 @@
 // Softmax, the causal mask that precedes it, and cross-entropy.
+#include "ops/softmax.h"
+
 #include <math.h>
 
 #include "base/error.h"
@@ -6,7 +8,6 @@
 #include "ops/builders.h"
 #include "ops/gradient.h"
 #include "ops/list.h"
-#include "plan/rows.h"
 
 // The parameters of softmax and its gradient. That of the mask carries the slopes, and that of the logits does not.
 enum { SCALE, MAX_BIAS, OF_MASK };
@@ -30,16 +31,22 @@ static const char *softmax_shape(const struct ggml_tensor *node, struct lt_shape
     return lt_require_floats(node);
 }
 
-static struct lt_rows softmax_rows(const struct ggml_tensor *node, enum lt_row_function function, bool with_slopes) {
+struct lt_rows lt_softmax_rows(struct lt_view dst, float scale, float max_bias) {
     int64_t regular_heads = 1;
-    while (2 * regular_heads <= node->ne[2]) {
+    while (2 * regular_heads <= dst.ne[2]) {
         regular_heads *= 2;
     }
-    return (struct lt_rows){.function = function,
-                            .dst = lt_view_of(node),
-                            .src = {lt_view_of(node->src[0]), lt_view_of(node->src[1])},
-                            .constants = {lt_float_param(node, SCALE), with_slopes ? lt_float_param(node, MAX_BIAS) : 0,
-                                          (float)regular_heads}};
+    return (struct lt_rows){
+        .function = LT_ROW_SOFTMAX, .dst = dst, .constants = {scale, max_bias, (float)regular_heads}};
+}
+
+static struct lt_rows softmax_rows(const struct ggml_tensor *node, enum lt_row_function function, bool with_slopes) {
+    struct lt_rows rows = lt_softmax_rows(lt_view_of(node), lt_float_param(node, SCALE),
+                                          with_slopes ? lt_float_param(node, MAX_BIAS) : 0);
+    rows.function = function;
+    rows.src[0] = lt_view_of(node->src[0]);
+    rows.src[1] = lt_view_of(node->src[1]);
+    return rows;
 }
 
 // It takes each exponential twice, which only a device with many cores makes up for.

@@ -109,6 +109,7 @@ enum lt_ability {
     LT_RESHAPED_ROWS = 4,     // a ROWS step's dst, if it has no gaps, may cut each row into several
     LT_RESAMPLED_PLANES = 8,  // a RESAMPLE along axis 0 may go along axis 1 as well, by the table src[2]
     LT_CONCURRENT_STEPS = 16, // steps that share no memory run at once
+    LT_QUICK_PRODUCTS = 32,   // products and a softmax are faster than a large ATTENTION that may not round to halves
 };
 
 #define LT_MAX_STAGES 8

@@ -261,7 +261,7 @@ const struct lt_device_methods lt_vk_device_methods = {.memory = memory,
                                                        .run = run,
                                                        .abilities = LT_NARROW_PRODUCTS | LT_TRANSPOSED_SOURCES |
                                                                     LT_RESHAPED_ROWS | LT_RESAMPLED_PLANES |
-                                                                    LT_CONCURRENT_STEPS,
+                                                                    LT_CONCURRENT_STEPS | LT_QUICK_PRODUCTS,
                                                        .wait = wait_for_work,
                                                        .write_async = write_async,
                                                        .read_async = read_async};

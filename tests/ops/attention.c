@@ -86,6 +86,20 @@ static void many_queries(void **state) {
     check(*state, &(struct problem){16, 24, test_is_quick() ? 130 : 1100, 40, 4, 2, 1, GGML_TYPE_F16, .masked = true});
 }
 
+// A GPU runs these as products, the last in pieces.
+static void large_ones_in_full_precision(void **state) {
+    struct test *test = *state;
+    const struct problem problems[] = {
+        {8, 128, 201, 331, 4, 2, 2, GGML_TYPE_F16, .masked = true, .marked = true, .max_bias = 4},
+        {40, 120, 150, 650, 6, 6, 1, GGML_TYPE_F32, .sinks = true, .strided = true, .softcap = 1.5F},
+        {4, 4, 1100, 4001, 4, 1, 2, GGML_TYPE_F32, .masked = true},
+    };
+    for (size_t i = 0; i < (test_is_quick() ? 1 : LT_COUNT(problems)); i++, test_clear(test)) {
+        assert_matches_reference(test, attend(test, &problems[i]), TEST_F32_BOUND);
+        assert_int_equal(test_kernel_runs(test, "rows.softmax"), test_on_cpu(test) ? 0 : i < 2 ? 1 : 4);
+    }
+}
+
 static struct problem random_problem(struct test *test, int64_t size) {
     const enum ggml_type types[] = {GGML_TYPE_F16, GGML_TYPE_F16, GGML_TYPE_F32, GGML_TYPE_BF16};
     int64_t picks[12];
@@ -186,6 +200,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_shapes_of_models),
         TEST(many_queries),
+        TEST(large_ones_in_full_precision),
         TEST(random_shapes_types_and_options),
         TEST(many_equal_keys_give_their_value),
         TEST(huge_queries_and_rising_scores),
