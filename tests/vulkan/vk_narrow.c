@@ -35,7 +35,8 @@ static void few_weights_take_the_stencil(void **state) {
 static void many_small_products(void **state) {
     struct test *test = *state;
     // The terms, rows and columns, the items, and those of the weights.
-    const int64_t shapes[][5] = {{2, 13, 16, 300, 300}, {3, 3, 3, 4000, 2000}, {4, 132, 301, 1, 1}, {1, 7, 1, 5100, 1}};
+    const int64_t shapes[][5] = {{2, 13, 16, 300, 300}, {3, 3, 3, 4000, 2000}, {4, 132, 301, 1, 1},
+                                 {1, 7, 1, 5100, 1},    {8, 47, 1001, 1, 1},   {5, 12, 1003, 4, 2}};
     test->reuse_memory = true;
     for (size_t i = 0; i < LT_COUNT(shapes); i++, test_clear(test)) {
         const int64_t *ne = shapes[i];
@@ -52,8 +53,8 @@ static void many_small_products(void **state) {
 static void narrow_products(void **state) {
     struct test *test = *state;
     const int64_t shapes[][5] = {{16, 16, 16, 70, 35}, {100, 6, 6, 901, 901}, {33, 17, 2001, 1, 1},
-                                 {64, 1, 1, 700, 700}, {7, 1301, 23, 1, 1},   {270, 1203, 9, 2, 1},
-                                 {5, 2, 9500, 2, 2},   {24, 24, 23, 50, 50}};
+                                 {64, 1, 1, 700, 700}, {7, 1300, 23, 1, 1},   {270, 1203, 9, 2, 1},
+                                 {11, 2, 55, 100, 50}, {24, 24, 23, 50, 50}};
     test->reuse_memory = true;
     for (size_t i = 0; i < LT_COUNT(shapes); i++, test_clear(test)) {
         const int64_t *ne = shapes[i];

@@ -116,7 +116,7 @@ void lt_vk_tiled_product(struct lt_vk_recorder *recorder, const struct lt_step *
 void lt_vk_product_in_pieces(struct lt_vk_recorder *recorder, const struct lt_step *step);
 
 // These two take float operands: with up to LT_VK_SMALL_TERMS terms, and with contiguous rows.
-#define LT_VK_SMALL_TERMS 4
+#define LT_VK_SMALL_TERMS 8
 #define LT_VK_NARROW_SIDE 32
 void lt_vk_small_product(struct lt_vk_recorder *recorder, const struct lt_step *step);
 void lt_vk_narrow_product(struct lt_vk_recorder *recorder, const struct lt_step *step);

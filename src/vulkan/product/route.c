@@ -13,8 +13,8 @@ enum {
     SMALL_SIDE = 64,
     // The weights of a product with more columns, beyond which matrix units are faster.
     FEW_WEIGHTS = 600,
-    // Below this, most of a slab is padding.
-    FEW_TERMS = 8,
+    // With more, the kernels that stage their operands store quads faster than the small one does.
+    MOST_TERMS_OF_QUADS = 5,
 };
 
 static bool moves_many_floats(const struct lt_step *step) {
@@ -23,8 +23,9 @@ static bool moves_many_floats(const struct lt_step *step) {
 }
 
 static bool is_small(const struct lt_step *step) {
-    const int64_t terms = step->src[0].ne[0], rows = step->dst.ne[0];
-    return terms <= LT_VK_SMALL_TERMS && (rows % 4 == 0 || rows < 4 || (terms <= 2 && rows <= 16));
+    const int64_t terms = step->src[0].ne[0];
+    const bool suits_tiles = step->dst.ne[0] % 4 == 0 && step->dst.ne[1] > FEW_COLUMNS && terms > MOST_TERMS_OF_QUADS;
+    return terms <= LT_VK_SMALL_TERMS && !suits_tiles;
 }
 
 static bool is_narrow(const struct lathe_vulkan_info *info, const struct lt_step *step) {
@@ -34,7 +35,7 @@ static bool is_narrow(const struct lathe_vulkan_info *info, const struct lt_step
         terms > MOST_NARROW_TERMS || narrow > LT_VK_NARROW_SIDE) {
         return false;
     }
-    if (terms < FEW_TERMS || (wide <= SMALL_SIDE && terms <= 2 * SMALL_SIDE)) {
+    if (terms < LT_VK_SMALL_TERMS || (wide <= SMALL_SIDE && terms <= 2 * SMALL_SIDE)) {
         return true;
     }
     if (narrow <= LT_VK_THIN_COLUMNS) {
