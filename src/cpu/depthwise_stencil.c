@@ -1,4 +1,6 @@
 // Depthwise 3x3 filters over planes, which have too little arithmetic to pay for a padded copy.
+#include <math.h>
+
 #include "cpu/depthwise.h"
 #include "cpu/kernels/stencil.h"
 #include "cpu/program.h"
@@ -17,7 +19,7 @@ struct job {
     int64_t block_rows, row_blocks, n_blocks, task_blocks;
 };
 
-bool lt_stencil_suits(const struct lt_step *step) {
+static bool applies(const struct lt_step *step) {
     const struct lt_window *window = &step->window;
     const struct lt_view *image = &step->src[1];
     for (int axis = 0; axis < 2; axis++) {
@@ -29,6 +31,14 @@ bool lt_stencil_suits(const struct lt_step *step) {
     return window->stride[0] <= 2 && image->nb[0] == image->unit && image->ne[0] <= LONGEST_ROW &&
            step->dst.type == GGML_TYPE_F32 && step->dst.nb[0] == step->dst.unit &&
            step->dst.ne[0] > LT_KERNELS(lt_stencil_kernels)->lanes;
+}
+
+double lt_depthwise_stencil_cost(const struct lt_step *step) {
+    const int64_t *ne = step->dst.ne;
+    const int64_t vectors = lt_div_up(ne[0], LT_KERNELS(lt_stencil_kernels)->lanes);
+    const int64_t per_plane =
+        lt_round_up(ne[1], LT_STENCIL_ROWS) * (vectors * (4 + 4 * step->window.stride[0]) + 14) + 150;
+    return applies(step) ? (double)per_plane * (double)(ne[2] * ne[3]) : INFINITY;
 }
 
 // A row of the image with its margins. Those at the very ends of the image have none, and are copied to `spare`.
@@ -84,7 +94,7 @@ static void run_task(void *argument, int64_t task, int worker) {
     }
 }
 
-bool lt_depthwise_stencil(struct lt_cpu *cpu, const struct lt_step *step) {
+bool lt_depthwise_stencil(struct lt_cpu *cpu, const struct lt_step *step, int n_threads) {
     const int64_t *ne = step->dst.ne;
     struct job job = {cpu, step, lt_view_range(&step->src[1]),
                       .padded_length = step->src[1].ne[0] + 2L * LT_STENCIL_MARGIN};
@@ -95,7 +105,6 @@ bool lt_depthwise_stencil(struct lt_cpu *cpu, const struct lt_step *step) {
     if (!lt_cpu_reserve_workers(cpu, (size_t)((1 + MOST_ROWS) * job.padded_length) * sizeof(float))) {
         return false;
     }
-    lt_cpu_run(cpu, lt_cpu_threads_for(cpu, lt_view_count(&step->dst)), lt_div_up(job.n_blocks, job.task_blocks),
-               run_task, &job);
+    lt_cpu_run(cpu, n_threads, lt_div_up(job.n_blocks, job.task_blocks), run_task, &job);
     return true;
 }

@@ -90,9 +90,7 @@ static void fold_box(void *argument, int64_t task, int worker) {
     for (int64_t c = box.first[2]; c < box.first[2] + box.count[2]; c++) {
         const struct lt_region region = {
             {box.first[0], box.first[1], c, box.first[3]}, 1, 0, box.count[1], box.count[0]};
-        const struct lt_block results = step->dst.nb[0] == step->dst.unit
-                                            ? lt_block_of_view(&step->dst, region.first, 1, 0)
-                                            : lt_block_of_floats(plane, box.count[0]);
+        const struct lt_block results = lt_cpu_place_for_results(step, &region, plane);
         folding.out = (float *)results.data;
         folding.out_pitch = results.stride / (int64_t)sizeof(float);
         folding.patches = (const float *)lt_view_at(&step->src[0], 0, 0, c * size[0] * size[1], box.first[3]);

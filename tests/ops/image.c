@@ -73,11 +73,59 @@ static void tall_filters_on_planes(void **state) {
     for (int i = 0; i < (test_is_quick() ? 3 : 22); i++, test_clear(test)) {
         struct ggml_tensor *kernel = test_tensor(test, GGML_TYPE_F32, pick(test, 1, 9), 2 + i % 11, 1, 3);
         struct ggml_tensor *image =
-            test_strided_tensor(test, GGML_TYPE_F32, pick(test, 30, 70), pick(test, 17, 40), 3, 2);
+            test_strided_tensor(test, GGML_TYPE_F32, pick(test, 30, 70), pick(test, 37, 60), 3, 2);
         assert_matches_reference(test,
-                                 ggml_conv_2d_dw_direct(test->ctx, kernel, image, pick(test, 1, 3), 1, pick(test, 0, 4),
-                                                        pick(test, 0, 4), pick(test, 1, 2), 1),
+                                 ggml_conv_2d_dw_direct(test->ctx, kernel, image, pick(test, 1, 3), 1 + i % 3 / 2,
+                                                        pick(test, 0, 4), pick(test, 0, 4), pick(test, 1, 2),
+                                                        pick(test, 1, 3)),
                                  TEST_F32_BOUND);
+    }
+}
+
+// With one lane, the CPU's estimates have no reason to prefer any.
+static const char *depthwise_kernel(const struct test *test, const char *on_cpu) {
+    return test_on_cpu(test) && strcmp(lathe_cpu_isa(), "scalar") != 0 ? on_cpu : "depthwise";
+}
+
+static int check_depthwise(struct test *test, struct ggml_tensor *result, const char *cpu_kernel) {
+    result = ggml_add(test->ctx, result, test_tensor(test, GGML_TYPE_F32, 1, 1, result->ne[2], 1));
+    assert_matches_reference(test, result, TEST_F32_BOUND);
+    return (int)test_kernel_runs(test, depthwise_kernel(test, cpu_kernel));
+}
+
+// Some filters are larger than the plane, and some results see only padding.
+static void many_small_planes(void **state) {
+    struct test *test = *state;
+    test->reuse_memory = true;
+    const int rounds = test_is_quick() ? 4 : 60;
+    int as_channels = 0;
+    for (int i = 0; i < rounds; i++, test_clear(test)) {
+        struct sliding w = random_sliding(test, 1);
+        for (int axis = 0; axis < 2; axis++) {
+            w.k[axis] = pick(test, 3, 7);
+            w.p[axis] = (w.k[axis] - 1) * w.d[axis] / 2 + pick(test, 1, 2);
+        }
+        const int64_t channels = pick(test, 61, 64), height = pick(test, 1, i % 5 ? 20 : 300);
+        struct ggml_tensor *kernel =
+            test_tensor(test, i % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, w.k[0], w.k[1], 1, channels);
+        struct ggml_tensor *image = test_tensor(test, GGML_TYPE_F32, pick(test, 1, 3), height, channels, 2);
+        as_channels += check_depthwise(
+            test, ggml_conv_2d_dw(test->ctx, kernel, image, w.s[0], w.s[1], w.p[0], w.p[1], w.d[0], w.d[1]),
+            "depthwise.channels");
+    }
+    assert_true(4 * as_channels >= 3 * rounds);
+}
+
+static void filters_along_long_rows(void **state) {
+    struct test *test = *state;
+    test->reuse_memory = true;
+    for (int i = 0; i < (test_is_quick() ? 2 : 30); i++, test_clear(test)) {
+        struct ggml_tensor *kernel =
+            test_tensor(test, i % 2 ? GGML_TYPE_F16 : GGML_TYPE_F32, pick(test, 1, 9), 1, 1, 3);
+        struct ggml_tensor *signal = test_tensor(test, GGML_TYPE_F32, pick(test, 2000, 9000), 1, 3, 2);
+        struct ggml_tensor *result =
+            ggml_conv_2d_dw(test->ctx, kernel, signal, 1, 1, pick(test, 0, 40), 0, pick(test, 1, 9), 1);
+        assert_int_equal(check_depthwise(test, result, "depthwise.rows"), 1);
     }
 }
 
@@ -98,7 +146,7 @@ static void three_by_three_filters_on_planes(void **state) {
             ggml_conv_2d_dw(test->ctx, test_tensor(test, i % 3 ? GGML_TYPE_F32 : GGML_TYPE_F16, 3, 3, 1, 2),
                             test_fill_random(test, image, -1, 1), stride, stride, i / 2 % 2, pick(test, 0, 1), 1, 1);
         assert_matches_reference(test, i % 5 ? ggml_relu(test->ctx, result) : result, TEST_ROUNDING_BOUND);
-        assert_int_equal(test_kernel_runs(test, test_on_cpu(test) ? "depthwise.stencil" : "depthwise"), 1);
+        assert_int_equal(test_kernel_runs(test, depthwise_kernel(test, "depthwise.stencil")), 1);
     }
 }
 
@@ -130,13 +178,15 @@ static void transposed_convolutions(void **state) {
     test_values_and_gradients(test, 24, TEST_F32_BOUND, transposed);
     // A vocoder's strides, on signals longer than one task's share.
     test->reuse_memory = true;
-    for (int stride = 2; stride <= 8; stride += test_is_quick() ? 6 : 1, test_clear(test)) {
+    for (int stride = 2; stride <= 20; stride += test_is_quick() ? 6 : 1, test_clear(test)) {
+        const int64_t channels = stride % 3 ? 8 : 20; // as phases, or as patches
         struct ggml_tensor *wave = ggml_conv_transpose_1d(
-            test->ctx, test_tensor(test, GGML_TYPE_F32, 2L * stride, 3, 8, 1),
-            test_tensor(test, GGML_TYPE_F32, 9000 / stride + 11, 8, 1, 1), stride, stride / 2, 1);
+            test->ctx, test_tensor(test, GGML_TYPE_F32, 2L * stride, 3, channels, 1),
+            test_tensor(test, GGML_TYPE_F32, 9000 / stride + 11, channels, 1, 1), stride, stride / 2, 1);
         wave = ggml_add(test->ctx, wave, test_tensor(test, GGML_TYPE_F32, 1, 3, 1, 1));
         assert_matches_reference(test, wave, TEST_F32_BOUND);
         assert_int_equal(test_kernel_runs(test, "fold"), 1);
+        assert_int_equal(test_kernel_runs(test, "conv"), channels == 8 && test_on_cpu(test) ? stride : 1);
         assert_int_equal(test_kernel_runs(test, "map"), 0);
     }
     if (test_is_quick()) {
@@ -144,12 +194,12 @@ static void transposed_convolutions(void **state) {
     }
     // More patches than are stored at once. Away from the edges, 16 of them meet at each result.
     struct ggml_tensor *image =
-        ggml_conv_transpose_2d_p0(test->ctx, test_fill(test_tensor(test, GGML_TYPE_F32, 8, 8, 9, 8), 1),
+        ggml_conv_transpose_2d_p0(test->ctx, test_fill(test_tensor(test, GGML_TYPE_F32, 8, 8, 70, 8), 1),
                                   test_fill(test_tensor(test, GGML_TYPE_F32, 128, 128, 8, 2), 1), 2);
-    image = ggml_view_4d(test->ctx, image, 250, 250, 9, 2, image->nb[1], image->nb[2], image->nb[3],
+    image = ggml_view_4d(test->ctx, image, 250, 250, 70, 2, image->nb[1], image->nb[2], image->nb[3],
                          6 * (image->nb[0] + image->nb[1]));
     assert_computes(test, ggml_cont(test->ctx, image), 0, 16 * 8);
-    assert_int_equal(test_kernel_runs(test, "fold"), 4);
+    assert_true(test_kernel_runs(test, "fold") > 1);
 }
 
 static struct ggml_tensor *volume(struct test *test) {
@@ -260,6 +310,8 @@ int main(void) {
         TEST(three_by_three_filters_on_planes),
         TEST(each_item_of_a_batch_is_convolved_alone),
         TEST(tall_filters_on_planes),
+        TEST(many_small_planes),
+        TEST(filters_along_long_rows),
         TEST(transposed_convolutions),
         TEST(three_dimensions),
         TEST(resizing),

@@ -1,10 +1,14 @@
 #include "cpu/kernels/fold.h"
 
+#include "cpu/kernels/block.h"
 #include "cpu/simd/loops.h"
 
 #define MAX_WOVEN 8
 // Of all the phases. Those of one share the search for its taps.
 #define MAX_SUMS 8
+#define TURNED_PHASES 16
+#define TURNED_VECTORS 8
+#define TURNED_RUN ((int64_t)TURNED_VECTORS * LT_LANES)
 
 // `vectors` of one phase, from element i.
 LT_INLINE void sum_phase(const struct lt_folding *f, const int64_t *lines, int64_t phase, int64_t i, bool is_inner,
@@ -79,18 +83,38 @@ LT_INLINE void fold_woven(const struct lt_folding f, int64_t n_phases) {
     }
 }
 
-static void fold_scattered(const struct lt_folding f) {
+// A row for each of some phases, from element i, which is then turned into place.
+LT_INLINE void turn_phases(const struct lt_folding *f, int64_t y, int64_t i, int64_t first_phase) {
+    const int64_t *lines = f->lines + y * f->lines_pitch;
+    const int64_t phases = lt_min(TURNED_PHASES, f->n_phases - first_phase),
+                  left = f->width - i * f->n_phases - first_phase;
+    const int64_t count = lt_min(TURNED_RUN, lt_div_up(left, f->n_phases));
+    vf sums[TURNED_PHASES][TURNED_VECTORS];
+    for (int64_t p = 0; p < phases; p++) {
+        if (i >= f->inner_first && i + TURNED_RUN <= f->inner_end) {
+            sum_phase(f, lines, first_phase + p, i, true, TURNED_VECTORS, sums[p]);
+            continue;
+        }
+        for (int64_t v = 0; v * LT_LANES < count; v++) {
+            sum_phase(f, lines, first_phase + p, i + v * LT_LANES, false, 1, &sums[p][v]);
+        }
+    }
+    // The row may end within the last element's phases.
+    const struct lt_block turned = lt_block_transposed(lt_block_of_floats((const float *)sums, TURNED_RUN));
+    const int64_t whole = count - ((count - 1) * f->n_phases + phases > left);
+    float *out = f->out + y * f->out_pitch + i * f->n_phases + first_phase;
+    LT_FOR_ISA(lt_block_kernels).load(out, f->n_phases, turned, whole, phases);
+    if (whole < count) {
+        LT_FOR_ISA(lt_block_kernels)
+            .load(out + whole * f->n_phases, 0, lt_block_at(turned, whole, 0), 1, left - whole * f->n_phases);
+    }
+}
+
+static void fold_turned(const struct lt_folding f) {
     for (int64_t y = 0; y < f.height; y++) {
-        for (int64_t i = 0; i * f.n_phases < f.width; i += LT_LANES) {
-            for (int64_t p = 0; p < f.n_phases; p++) {
-                vf sum;
-                float values[LT_LANES];
-                sum_phase(&f, f.lines + y * f.lines_pitch, p, i, false, 1, &sum);
-                v_store(values, sum);
-                for (int64_t lane = 0, x = i * f.n_phases + p; lane < LT_LANES && x < f.width;
-                     lane++, x += f.n_phases) {
-                    f.out[y * f.out_pitch + x] = values[lane];
-                }
+        for (int64_t i = 0; i * f.n_phases < f.width; i += TURNED_RUN) {
+            for (int64_t p = 0; p < lt_min(f.n_phases, f.width - i * f.n_phases); p += TURNED_PHASES) {
+                turn_phases(&f, y, i, p);
             }
         }
     }
@@ -101,7 +125,7 @@ static void fold(const struct lt_folding *folding) {
     case n:                      \
         fold_woven(*folding, n); \
         break;
-    switch (folding->n_phases) { WOVEN(1) WOVEN(2) WOVEN(4) WOVEN(MAX_WOVEN) default : fold_scattered(*folding); }
+    switch (folding->n_phases) { WOVEN(1) WOVEN(2) WOVEN(4) WOVEN(MAX_WOVEN) default : fold_turned(*folding); }
 }
 
 const struct lt_fold_kernels LT_FOR_ISA(lt_fold_kernels) = {fold};

@@ -19,10 +19,13 @@ struct lt_taps {
 #define LT_TAP_ROWS 8
 
 struct lt_tap_kernels {
+    int64_t lanes;
     void (*sum)(const struct lt_taps *taps);
-    // The same for common weights in lines of `width`, each a row of `in` below the last, so that a load serves several
-    // rows. It reads whole vectors, and rows up to a multiple of LT_TAP_ROWS.
-    void (*sum_lines)(const struct lt_taps *taps, int64_t width);
+    // The same for one row with common weights and rising offsets, where `in` reads as 0 outside [0, length).
+    void (*sum_within)(const struct lt_taps *taps, int64_t length);
+    // The same for common weights in lines of `width`. Each lies a row of `in` below the one that is `phases` before
+    // it, so that a load serves several rows. It reads whole vectors, and rows up to a multiple of LT_TAP_ROWS.
+    void (*sum_lines)(const struct lt_taps *taps, int64_t width, int64_t phases);
 };
 
 LT_DECLARE_KERNELS(lt_tap_kernels);
