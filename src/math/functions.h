@@ -14,6 +14,7 @@
 //   v_exponent(a)       the whole part of log2(a), for a normal a > 0
 // and where it has them:
 //   V_FMA_IS_FUSED      with v_bits(a) and v_from_bits(bits)
+//   V_NAN_GIVES_SECOND  where v_min and v_max give their second operand if either is NaN
 //   V_HAS_SCALE         with v_scale(a, t), which is a * 2^floor(t) for any t, and v_fraction(t), 0 for infinity
 #ifndef LT_FUNCTIONS_H
 #define LT_FUNCTIONS_H
@@ -35,7 +36,7 @@
 
 // These keep a NaN in x. So do x86's maximum and minimum, for their second operand.
 LT_FUNCTION vf v_at_least(vf x, vf low) {
-#ifdef __AVX2__
+#ifdef V_NAN_GIVES_SECOND
     return v_max(low, x);
 #else
     return v_select(v_less(x, low), low, x);
@@ -43,7 +44,7 @@ LT_FUNCTION vf v_at_least(vf x, vf low) {
 }
 
 LT_FUNCTION vf v_at_most(vf x, vf high) {
-#ifdef __AVX2__
+#ifdef V_NAN_GIVES_SECOND
     return v_min(high, x);
 #else
     return v_select(v_less(high, x), high, x);

@@ -28,7 +28,7 @@ ROW_FUNCTION(lt_row_sum) {
 }
 
 LT_FUNCTION vf v_nan_first(vf x) {
-#ifdef V_MIN_GIVES_SECOND_FOR_NAN
+#ifdef V_NAN_GIVES_SECOND
     return v_min(x, v_set(LT_INFINITY));
 #else
     return v_select(v_equal(x, x), x, v_set(LT_INFINITY));

@@ -7,7 +7,7 @@
 #define LT_LANES 8
 #define LT_REGISTERS 16
 #define V_FMA_IS_FUSED
-#define V_MIN_GIVES_SECOND_FOR_NAN
+#define V_NAN_GIVES_SECOND
 
 typedef float vf __attribute__((vector_size(32)));
 typedef uint32_t vbits __attribute__((vector_size(32)));

@@ -8,7 +8,7 @@
 #define LT_REGISTERS 32
 #ifndef LT_EMULATE_AVX512
 #define V_FMA_IS_FUSED
-#define V_MIN_GIVES_SECOND_FOR_NAN
+#define V_NAN_GIVES_SECOND
 #define V_HAS_SCALE
 #define V_HAS_MASKED_HALVES
 #endif
