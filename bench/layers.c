@@ -35,11 +35,16 @@ static struct ggml_tensor *attention(struct network *network, const struct layer
     return ggml_flash_attn_ext(network->ctx, queries, keys, values, mask, 1 / sqrtf((float)keys->ne[0]), 0, 0);
 }
 
+static struct ggml_tensor *precise_attention(struct network *network, const struct layer *layer) {
+    struct ggml_tensor *node = attention(network, layer);
+    ggml_flash_attn_ext_set_prec(node, GGML_PREC_F32);
+    return node;
+}
+
 static struct ggml_tensor *depthwise(struct network *network, const struct layer *layer) {
     struct ggml_tensor *image = input(network, layer);
-    const int pad = (int)layer->other[0] / 2;
     return ggml_conv_2d_dw_direct(network->ctx, other(network, layer, GGML_TYPE_F32), image, layer->parameter,
-                                  layer->parameter, pad, pad, 1, 1);
+                                  layer->parameter, (int)layer->other[0] / 2, (int)layer->other[1] / 2, 1, 1);
 }
 
 static struct ggml_tensor *transposed(struct network *network, const struct layer *layer) {
@@ -101,6 +106,7 @@ static const struct layer layers[] = {
     {"attention 64x5x8 over 1536", attention, {64, 5, 8, 1}, {64, 1536, 8, 1}, false},
     {"attention 40x4096x2 over 4096", attention, {40, 4096, 2, 1}, {40, 4096, 2, 1}, false},
     {"attention 128x512x16 over 1024x4, masked", attention, {128, 512, 16, 1}, {128, 1024, 4, 1}, true},
+    {"precise attention 128x512x16 over 1024x4, masked", precise_attention, {128, 512, 16, 1}, {128, 1024, 4, 1}, true},
     {"attention 128x1x32 over 4096x8, masked", attention, {128, 1, 32, 1}, {128, 4096, 8, 1}, true},
     {"depthwise 3x3 on 112x112x96", depthwise, {112, 112, 96, 1}, {3, 3, 1, 96}, 1},
     {"depthwise 3x3 on 112x112x96, stride 2", depthwise, {112, 112, 96, 1}, {3, 3, 1, 96}, 2},
@@ -108,6 +114,8 @@ static const struct layer layers[] = {
     {"depthwise 3x3 on 56x56x144", depthwise, {56, 56, 144, 1}, {3, 3, 1, 144}, 1},
     {"depthwise 3x3 on 14x14x576", depthwise, {14, 14, 576, 1}, {3, 3, 1, 576}, 1},
     {"depthwise 3x3 on 7x7x960", depthwise, {7, 7, 960, 1}, {3, 3, 1, 960}, 1},
+    {"depthwise 5x5 on 28x28x240, stride 2", depthwise, {28, 28, 240, 1}, {5, 5, 1, 240}, 2},
+    {"depthwise 7x1 on 1500x512", depthwise, {1500, 1, 512, 1}, {7, 1, 1, 512}, 1},
     {"transposed 16 256->128 on 800, stride 8", transposed_1d, {800, 256, 1, 1}, {16, 128, 256, 1}, 8},
     {"transposed 4 64->32 on 12800, stride 2", transposed_1d, {12800, 64, 1, 1}, {4, 32, 64, 1}, 2},
     {"transposed 4x4 128->64 on 32x32", transposed, {32, 32, 128, 1}, {4, 4, 64, 128}, 2},

@@ -33,6 +33,12 @@ LAYERS = {
     "depthwise 3x3 on 56x56x144": depthwise(3, 56, 144, 1),
     "depthwise 3x3 on 14x14x576": depthwise(3, 14, 576, 1),
     "depthwise 3x3 on 7x7x960": depthwise(3, 7, 960, 1),
+    "depthwise 5x5 on 28x28x240, stride 2": depthwise(5, 28, 240, 2),
+    "depthwise 7x1 on 1500x512": (
+        partial(functional.conv2d, padding=(0, 3), groups=512),
+        (1, 512, 1, 1500),
+        (512, 1, 1, 7),
+    ),
     "transposed 16 256->128 on 800, stride 8": transposed((1, 16), (256, 128), (1, 800), 8),
     "transposed 4 64->32 on 12800, stride 2": transposed((1, 4), (64, 32), (1, 12800), 2),
     "transposed 4x4 128->64 on 32x32": transposed((4, 4), (128, 64), (32, 32), 2),

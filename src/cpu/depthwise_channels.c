@@ -70,12 +70,12 @@ static double taps_taken(const struct lt_step *step, int axis, int64_t together)
     return fmin(taps, ceil((length + spread) / window->dilation[axis]));
 }
 
-double lt_depthwise_channels_cost(const struct lt_step *given) {
+double lt_depthwise_channels_cost(const struct lt_step *step) {
     struct job job;
-    if (!start(&job, given)) {
+    if (!start(&job, step)) {
         return INFINITY;
     }
-    const struct lt_step *step = &job.step;
+    step = &job.step;
     const int64_t *ne = step->dst.ne;
     const double read = (double)(lt_min(rows_under(step, job.rows), step->src[1].ne[1]) * step->src[1].ne[0]);
     const double across = taps_taken(step, 0, 1), taps = across * taps_taken(step, 1, LT_CHANNEL_TAP_ROWS);
@@ -130,11 +130,11 @@ static void run_task(void *argument, int64_t task, int worker) {
     lt_cpu_store_results(&job->flat, &region, lt_block_of_floats(sums, lanes));
 }
 
-bool lt_depthwise_channels(struct lt_cpu *cpu, const struct lt_step *given, int n_threads) {
+bool lt_depthwise_channels(struct lt_cpu *cpu, const struct lt_step *step, int n_threads) {
     struct job job;
     job.cpu = cpu;
-    start(&job, given);
-    const struct lt_step *step = &job.step;
+    start(&job, step);
+    step = &job.step;
     const int64_t pixels =
         job.flat.src[0].ne[0] + job.rows * step->dst.ne[0] + rows_under(step, job.rows) * step->src[1].ne[0];
     if (!lt_cpu_reserve_workers(cpu, (size_t)(pixels * job.lanes) * sizeof(float))) {

@@ -7,13 +7,16 @@
 void lt_vk_fold(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.fold"};
     const struct lt_window *w = &step->window;
+    const int64_t *ne = step->dst.ne;
+    const int64_t channels = lt_view_count(&step->dst) >= LT_VK_MANY_ELEMENTS ? lt_even_block(ne[2], STACKED, 1) : 1;
     lt_vk_dispatch_step(
         recorder, step,
         &(struct lt_vk_dispatch){.shader = "fold",
                                  .kernel = &kernel,
                                  .constants = {0, (uint32_t)w->size[0], (uint32_t)w->size[1], (uint32_t)w->stride[0],
-                                               (uint32_t)w->stride[1], w->dilation[0] > 1 || w->dilation[1] > 1},
-                                 .grid = LT_VK_SHAPE(step->dst.ne)});
+                                               (uint32_t)w->stride[1], w->dilation[0] > 1 || w->dilation[1] > 1,
+                                               (uint32_t)channels},
+                                 .grid = {ne[0], ne[1], lt_div_up(ne[2], channels), ne[3]}});
 }
 
 void lt_vk_resample(struct lt_vk_recorder *recorder, const struct lt_step *step) {
