@@ -87,6 +87,19 @@ static void long_sums_for_few_results_keep_their_splits(void **state) {
     assert_int_equal(test_kernel_runs(test, "sum_splits"), 1);
 }
 
+// As in a gradient of weights. Such filters are packed with a guessed scale, and here all need a second pass.
+static void long_filters_of_any_size_are_rescaled(void **state) {
+    struct test *test = *state;
+    for (int64_t channels = 6; channels <= 32; channels += 26, test_clear(test)) {
+        struct ggml_tensor *w =
+            test_fill_random(test, test_tensor(test, GGML_TYPE_F32, 96, 90, channels, 3), -1e15F, 1e15F);
+        struct ggml_tensor *x =
+            test_fill_random(test, test_tensor(test, GGML_TYPE_F32, 98, 92, channels, 2), -1e-15F, 1e-15F);
+        assert_matches_reference(test, ggml_conv_2d(test->ctx, w, x, 1, 1, 0, 0, 1, 1), TEST_F32_BOUND);
+        assert_int_equal(test_kernel_runs(test, "pack.rescale") > 0, test_kernel_runs(test, "conv.coopmat") > 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(long_thin_sums_are_cut),
@@ -94,6 +107,7 @@ int main(void) {
         TEST(many_small_products),
         TEST(narrow_products),
         TEST(depthwise_filters_read_whole_quads),
+        TEST(long_filters_of_any_size_are_rescaled),
         TEST(long_sums_for_few_results_keep_their_splits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,8 @@
 #include "vulkan/product/divisor.h"
 #include "vulkan/steps.h"
 
-// Rows with more steps than this are too few, or too long, for a workgroup to find each one's peak.
+// Rows with more steps than this are too few, or too long, for a workgroup to find each one's peak. Few rows
+// of windows, which are slow to gather, may have a quarter as many.
 #define LONG_ROW 512
 
 int64_t lt_vk_packed_rows(const struct lt_vk_operand *operand) {
@@ -68,7 +69,9 @@ static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_op
     static struct lt_kernel kernels[] = {
         {.name = "vulkan.pack.image"}, {.name = "vulkan.pack.filters"}, {.name = "vulkan.pack.rescale"}};
     const struct lathe_vulkan_info *info = lt_vk_info(recorder);
-    const bool long_items = operand->extent[0] * operand->extent[1] == 1 && params.steps > LONG_ROW;
+    const bool is_folded = operand->window.size[0] * operand->window.size[1] > 1;
+    const bool long_items = operand->extent[0] * operand->extent[1] == 1 &&
+                            params.steps > (is_folded && params.rows < 4L * info->cores ? LONG_ROW / 4 : LONG_ROW);
     const enum scaling scaling = format == LT_VK_FORMAT_F32              ? UNSCALED
                                  : operand->scaled_by_item || long_items ? GUESSED
                                                                          : BY_ROW;
@@ -78,16 +81,16 @@ static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_op
     params.steps_per_group = scaling == BY_ROW ? params.steps : (int32_t)group.lanes * batch;
     params.row_groups = params.rows / (2 * (int32_t)group.pairs);
     struct lt_step step = {.src = {operand->view}, .window = operand->window};
-    struct lt_vk_dispatch dispatch = {
-        .shader = format == LT_VK_FORMAT_F32 ? "pack" : "pack_coopmat",
-        .kernel = &kernels[operand->is_filter],
-        .constants = {group.pairs * 4 * group.lanes, format, order_of(recorder, operand, format), group.pairs,
-                      operand->view.ne[0] % lt_vk_slab_channels(format) == 0,
-                      step.window.size[0] * step.window.size[1] > 1, operand->taps[0] * operand->taps[1] > 1, scaling},
-        .groups = {params.row_groups, lt_div_up(params.steps, params.steps_per_group)},
-        .params = &params,
-        .params_size = sizeof params,
-        .writes = {written}};
+    struct lt_vk_dispatch dispatch = {.shader = format == LT_VK_FORMAT_F32 ? "pack" : "pack_coopmat",
+                                      .kernel = &kernels[operand->is_filter],
+                                      .constants = {group.pairs * 4 * group.lanes, format,
+                                                    order_of(recorder, operand, format), group.pairs,
+                                                    operand->view.ne[0] % lt_vk_slab_channels(format) == 0, is_folded,
+                                                    operand->taps[0] * operand->taps[1] > 1, scaling},
+                                      .groups = {params.row_groups, lt_div_up(params.steps, params.steps_per_group)},
+                                      .params = &params,
+                                      .params_size = sizeof params,
+                                      .writes = {written}};
     if (scaling == GUESSED) {
         // Clearing reads nothing, so it moves ahead of the steps before it and costs no barrier.
         const struct lt_view peaks =
@@ -96,8 +99,12 @@ static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_op
         params.peaks = peaks.data;
         dispatch.writes[1] = lt_view_range(&peaks);
         lt_vk_dispatch_step(recorder, &step, &dispatch);
-        step.ints[0] = (int32_t)lt_div_up(dispatch.groups[0] * dispatch.groups[1], 6L * info->cores);
-        dispatch.groups[0] = lt_div_up(params.row_groups, step.ints[0]);
+        const int64_t merged = lt_div_up(dispatch.groups[0] * dispatch.groups[1], 6L * info->cores);
+        step.ints[1] = (int32_t)lt_min(merged, dispatch.groups[1]);
+        step.ints[0] = (int32_t)lt_div_up(merged, step.ints[1]);
+        for (int axis = 0; axis < 2; axis++) {
+            dispatch.groups[axis] = lt_div_up(dispatch.groups[axis], step.ints[axis]);
+        }
         dispatch.constants[7] = CORRECTED;
         dispatch.kernel = &kernels[2];
     }

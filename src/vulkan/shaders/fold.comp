@@ -28,13 +28,13 @@ void main() {
             bool lands = tap.x < WIDTH && tap.y < HEIGHT && min(corner.x, corner.y) >= 0 &&
                          origin * stride == uvec2(corner) && all(lessThan(origin, uvec2(step.src[0].ne.xy)));
             UNROLLED(c, CHANNELS) {
-                int plane = (min(at.z + c, step.dst.ne.z - 1) * HEIGHT + tap.y) * WIDTH + tap.x;
+                int plane = ((c == 0 ? at.z : min(at.z + c, step.dst.ne.z - 1)) * HEIGHT + tap.y) * WIDTH + tap.x;
                 sums[c] += lands ? load_at(SRC(0), ivec4(origin, plane, at.w)) : 0;
             }
         }
     }
     UNROLLED(c, CHANNELS) {
-        if (at.z + c < step.dst.ne.z) {
+        if (c == 0 || at.z + c < step.dst.ne.z) {
             finish_at(at + ivec4(0, 0, c, 0), sums[c]);
         }
     }

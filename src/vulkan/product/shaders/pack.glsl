@@ -53,7 +53,7 @@ vec4 read_quad(int row, int step_index, int quad) {
     [[unroll]] for (int i = 0; i < 4; i++) {
         ivec3 fold = position_in(channel + i, step.folded);
         ivec4 at = corners[row] + ivec4(fold.z, tap.xy + fold.xy * step.dilation, 0);
-        values[i] = inside(at) ? load_at(SRC(0), at) : 0.0;
+        values[i] = mix(0.0, load_at(SRC(0), nearest(at)), inside(at));
     }
     return values;
 }
@@ -180,22 +180,24 @@ void raise_item_peaks(uvec2 known) {
     }
 }
 
-// A workgroup has a run of ints[0] groups of rows, and usually nothing to do.
+// A workgroup has a run of ints[0] groups of rows and one of ints[1] groups of steps, and usually nothing to do.
 void correct(int first_step) {
     uint first = GROUP_ID.x * step.ints[0], end = min(first + step.ints[0], step.row_groups);
+    int end_step = min(first_step + step.ints[1] * step.steps_per_group, step.steps);
     [[dont_unroll]] for (uint row_group = first; row_group < end; row_group++) {
         int row = locate_rows(row_group);
         uvec2 peaks = item_peaks();
         bvec2 fails = bvec2(!suits(GUESSED_EXPONENT, peaks.x), !suits(GUESSED_EXPONENT, peaks.y));
-        if (any(fails)) {
-            read_batch(first_step);
-            write_batch(row, first_step, mix(ivec2(GUESSED_EXPONENT), exponents_for(peaks), fails));
+        [[dont_unroll]] for (int at = first_step; any(fails) && at < end_step; at += step.steps_per_group) {
+            read_batch(at);
+            write_batch(row, at, mix(ivec2(GUESSED_EXPONENT), exponents_for(peaks), fails));
         }
     }
 }
 
 void main() {
-    int first_step = int(GROUP_ID.y) * step.steps_per_group + int(LOCAL_ID) / (4 * PAIRS);
+    int step_group = int(GROUP_ID.y) * (SCALING == CORRECTED ? step.ints[1] : 1);
+    int first_step = step_group * step.steps_per_group + int(LOCAL_ID) / (4 * PAIRS);
     if (SCALING == BY_ROW) {
         pack_by_row(first_step);
     } else if (SCALING == CORRECTED) {
