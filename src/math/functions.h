@@ -51,6 +51,15 @@ LT_FUNCTION vf v_at_most(vf x, vf high) {
 #endif
 }
 
+// Infinity for NaN.
+LT_FUNCTION vf v_nan_first(vf x) {
+#ifdef V_NAN_GIVES_SECOND
+    return v_min(x, v_set(LT_INFINITY));
+#else
+    return v_select(v_equal(x, x), x, v_set(LT_INFINITY));
+#endif
+}
+
 // NaN if either is.
 LT_FUNCTION vf v_larger(vf a, vf b) {
     return v_select(v_equal(b, b), v_at_least(a, b), b);

@@ -27,14 +27,6 @@ ROW_FUNCTION(lt_row_sum) {
     ROW_PUT(0, total * ROW_CONSTANT(0));
 }
 
-LT_FUNCTION vf v_nan_first(vf x) {
-#ifdef V_NAN_GIVES_SECOND
-    return v_min(x, v_set(LT_INFINITY));
-#else
-    return v_select(v_equal(x, x), x, v_set(LT_INFINITY));
-#endif
-}
-
 // The last of equal maxima.
 #define ROW_BEST(top, position, index)    \
     ROW_MAX(top, v_nan_first(ROW_AT(0))); \

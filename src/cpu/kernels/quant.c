@@ -1,6 +1,7 @@
 #include "cpu/kernels/quant.h"
 
 #include "cpu/kernels/quant_block.h"
+#include "cpu/simd/tree.h"
 
 // A tile's integer sums fill the registers; its float sums stay in the first-level cache.
 #if defined(LT_COMPILE_AVX512)
@@ -29,39 +30,62 @@ LT_INLINE enum vi_range range_of(const struct lt_layout *layout) {
     return top * 127 * layout->group / 2 <= INT16_MAX ? VI_TINY : top < 128 ? VI_SMALL : VI_FULL;
 }
 
-// Magnitudes are compared as bits, which lets NaN and infinity reach the scale.
-static void round_run(const struct lt_layout *layout, const float *restrict values, struct lt_byte_run *restrict run) {
-    int32_t greatest = 0;
-    for (int k = 0; k < LT_RUN; k++) {
-        const int32_t magnitude = lt_float_bits(values[k]) & INT32_MAX;
-        greatest = magnitude > greatest ? magnitude : greatest;
+enum { HALF = LT_RUN / 2, HALVES = LT_QUANT_CHUNK / HALF };
+
+// The greatest magnitude or the sum of each half of a run. Those past the last repeat it.
+LT_INLINE void fold_halves(bool maximum, const float *values, int64_t n_halves, float folded[HALVES]) {
+    LT_UNROLL
+    for (int64_t first = 0; first < HALVES; first += LT_LANES) {
+        vf rows[LT_LANES] = {0};
+        LT_UNROLL
+        for (int64_t i = 0; i < (int64_t)LT_LANES * (HALF / LT_LANES); i++) {
+            const int64_t row = i / (HALF / LT_LANES);
+            const vf value =
+                v_load(values + lt_min(first + row, n_halves - 1) * HALF + i % (HALF / LT_LANES) * LT_LANES);
+            const vf term = maximum ? v_nan_first(v_abs(value)) : value;
+            rows[row] = i % (HALF / LT_LANES) == 0 ? term : v_combine(maximum, rows[row], term);
+        }
+        v_store(folded + first, v_combine_tree(maximum, rows, LT_LANES));
     }
-    const float limit = lt_bits_float(greatest);
-    const float boost = limit < 0x1p-100F ? 0x1p64F : 1; // or the reciprocal would overflow
-    const float inverse = greatest ? 127 / (limit * boost) : 0;
+}
+
+// A run with a NaN or an infinity gets NaN as its scale.
+LT_INLINE void round_runs(const struct lt_layout *layout, const float *restrict values, int64_t n_runs,
+                          struct lt_byte_run *restrict runs) {
     const float rounder = 0x1.8p23F; // adding it leaves the nearest integer in the low bits
-    for (int k = 0; k < LT_RUN; k++) {
-        run->bytes[k] = (int8_t)lt_float_bits(values[k] * boost * inverse + rounder);
+    _Alignas(LT_CACHE_LINE) float folded[HALVES], whole[LT_QUANT_CHUNK];
+    fold_halves(true, values, 2 * n_runs, folded);
+    for (int64_t r = 0; r < n_runs; r++, values += LT_RUN) {
+        const float limit = folded[2 * r] > folded[2 * r + 1] ? folded[2 * r] : folded[2 * r + 1];
+        const float boost = limit < 0x1p-100F ? 0x1p64F : 1; // or the reciprocal would overflow
+        const float inverse = limit > 0 ? 127 / (limit * boost) : 0;
+        runs[r].scale = limit * (1.0F / 127) + (limit - limit);
+        LT_UNROLL
+        for (int64_t k = 0; k < LT_RUN; k += LT_LANES) {
+            const vf shifted = v_load(values + k) * boost * inverse + rounder;
+            v_store_low_bytes(runs[r].bytes + k, v_bits(shifted));
+            v_store(whole + r * LT_RUN + k, shifted - rounder);
+        }
     }
-    int32_t sums[2] = {0, 0};
-    for (int k = 0; k < LT_RUN / 2; k++) {
-        sums[0] += run->bytes[k];
-        sums[1] += run->bytes[LT_RUN / 2 + k];
-    }
-    sums[0] += layout->group == LT_RUN ? sums[1] : 0;
-    run->scale = limit * (1.0F / 127);
-    for (int g = 0; g < 2; g++) {
-        if (layout->offset_at != LT_NO_OFFSET) {
-            run->groups[g].sum = (float)sums[g] * run->scale;
-        } else {
-            run->groups[g].bias = VI_CENTRES_FULL && layout->zero == 128 ? 0 : -layout->zero * sums[g];
+    fold_halves(false, whole, 2 * n_runs, folded);
+    for (int64_t r = 0; r < n_runs; r++) {
+        const float sums[] = {folded[2 * r] + (layout->group == LT_RUN ? folded[2 * r + 1] : 0), folded[2 * r + 1]};
+        for (int g = 0; g < 2; g++) {
+            if (layout->offset_at != LT_NO_OFFSET) {
+                runs[r].groups[g].sum = sums[g] * runs[r].scale;
+            } else {
+                const int32_t sum = (lt_float_bits(sums[g] + rounder) & 0x7fffff) - (1 << 22);
+                runs[r].groups[g].bias = VI_CENTRES_FULL && layout->zero == 128 ? 0 : -layout->zero * sum;
+            }
         }
     }
 }
 
 static void round_chunk(const struct lt_layout *layout, const float *values, int64_t depth, struct lt_byte_chunk *to) {
-    for (int64_t run = 0; run < depth / LT_RUN; run++) {
-        round_run(layout, values + run * LT_RUN, &to->runs[run]);
+    if (depth == LT_QUANT_CHUNK) {
+        round_runs(layout, values, LT_QUANT_CHUNK / LT_RUN, to->runs);
+    } else {
+        round_runs(layout, values, depth / LT_RUN, to->runs);
     }
 }
 

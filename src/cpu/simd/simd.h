@@ -80,6 +80,22 @@ LT_INLINE vf v_mantissa(vf a) {
     return v_from_bits((v_bits(a) & 0x007fffffU) | 0x3f800000U);
 }
 
+LT_INLINE void v_store_low_bytes(int8_t *to, vbits bits) {
+#if defined(__AVX512F__) && LT_LANES == 16
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)bits));
+#elif LT_LANES == 8
+    const __m256i lows = _mm256_shuffle_epi8((__m256i)bits, _mm256_set1_epi32(0x0c080400));
+    _mm_storel_epi64((__m128i *)to,
+                     _mm_unpacklo_epi32(_mm256_castsi256_si128(lows), _mm256_extracti128_si256(lows, 1)));
+#else
+    uint32_t words[LT_LANES];
+    memcpy(words, &bits, sizeof words);
+    for (int i = 0; i < LT_LANES; i++) {
+        to[i] = (int8_t)words[i];
+    }
+#endif
+}
+
 LT_INLINE vf v_load_bf16(const uint16_t *from) {
     return v_from_bits(v_load_u16(from) << 16);
 }
