@@ -133,6 +133,10 @@ void finish_from_workspace() {
     // An invocation keeps its place along the lines, so that what follows from that is worked out once.
     const int WIDTH = QUADS ? 4 : 1, LINES = TILE_ROWS * TILE_COLUMNS / LINE;
     const int ALONG = LINE / WIDTH < int(GROUP_SIZE) ? LINE / WIDTH : int(GROUP_SIZE), ACROSS = int(GROUP_SIZE) / ALONG;
+    const bool WHOLE_TURNS = LINES % (4 * ACROSS) == 0;
+    if (GROUP_SIZE % ALONG != 0 && LOCAL_ID >= ALONG * ACROSS) {
+        return;
+    }
     [[dont_unroll]] for (int place = int(LOCAL_ID % ALONG) * WIDTH; place < LINE; place += ALONG * WIDTH) {
         int fixed_index = ALONG_ROWS ? row_at(place) : column_at(place);
         if (fixed_index >= (ALONG_ROWS ? step.rows : step.columns)) {
@@ -144,11 +148,11 @@ void finish_from_workspace() {
             mat4 values;
             ivec4 indices;
             UNROLLED(i, 4) {
-                int line = LINES >= 4 * ACROSS ? first + i * ACROSS : min(first + i * ACROSS, LINES - 1);
+                int line = WHOLE_TURNS ? first + i * ACROSS : min(first + i * ACROSS, LINES - 1);
                 uint quad = line * LINE_QUADS + place / 4;
                 vec4 sums = uintBitsToFloat(QUADS ? workspace[quad] : uvec4(workspace[quad][place % 4]));
                 values[i] = unscaled(sums, fixed_roots, vec4(ALONG_ROWS ? column_root(line) : row_root(line)));
-                indices[i] = LINES >= 4 * ACROSS || first + i * ACROSS < LINES
+                indices[i] = WHOLE_TURNS || first + i * ACROSS < LINES
                                  ? (ALONG_ROWS ? column_at(line) : row_at(line))
                                  : (ALONG_ROWS ? step.columns : step.rows);
             }
