@@ -5,11 +5,20 @@
 
 #include "cpu/program.h"
 
-#define MIN_POINTWISE_PIXELS 160
+#define SMALL_PLANE 64
 // Regions copy their pixels several times and store parts of rows, which their estimates leave out.
 #define REGIONS_SHARE 0.95
 #define CYCLES_TO_REORDER_WEIGHT 1.0
 #define CYCLES_PER_REGION 12000
+
+// A product takes the items one by one, and small planes leave lanes idle. That counts where arithmetic bounds it.
+static bool wastes_lanes(const struct lt_step *step) {
+    const struct lt_view *image = &step->src[1];
+    const int64_t *ne = step->dst.ne;
+    const int64_t pixels = ne[0] * ne[1];
+    return pixels > 1 && pixels < SMALL_PLANE && ne[3] > 1 && image->nb[2] != image->unit && image->ne[2] >= 64 &&
+           ne[2] >= 32;
+}
 
 // A 1x1 kernel over evenly spaced pixels is a product with the image as it lies.
 static bool as_product(const struct lt_step *step, struct lt_step *product) {
@@ -27,8 +36,7 @@ static bool as_product(const struct lt_step *step, struct lt_step *product) {
     }
     *product = *step;
     const int64_t pixels = ne[0] * ne[1];
-    if ((pixels < MIN_POINTWISE_PIXELS && pixels > 1 && image.nb[2] != image.unit) ||
-        !lt_view_reshape(&image, (int64_t[]){pixels, image.ne[2], ne[3], 1}) ||
+    if (wastes_lanes(step) || !lt_view_reshape(&image, (int64_t[]){pixels, image.ne[2], ne[3], 1}) ||
         !lt_reshape_results(product, (int64_t[]){pixels, ne[2], ne[3], 1})) {
         return false;
     }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "cpu/kernels/dot.h"
 #include "cpu/product.h"
 #include "cpu/program.h"
 
@@ -70,8 +71,10 @@ static double tiled_cost(const struct lt_step *step, int side) {
 static double thin_cost(const struct lt_step *step, int side) {
     const int64_t vectors = lt_div_up(step->src[0].ne[0], LT_KERNELS(lt_gemm_kernels)->vector_width);
     const int64_t held = step->dst.ne[1 - side];
+    const struct lt_view *streamed = &step->src[side];
+    const bool in_order = lt_dots_go_in_order(streamed->ne[0], streamed->nb[0], streamed->nb[1], held);
     return (double)lt_round_up(step->dst.ne[side], 4) *
-               ((double)vectors * (0.25 + 0.6 * (double)held) + 5 + 3 * (double)held) +
+               ((double)vectors * ((in_order && held == 1 ? 0 : 0.25) + 0.6 * (double)held) + 5 + 3 * (double)held) +
            1500;
 }
 

@@ -7,6 +7,7 @@
 #define MAX_STREAMS 4
 #define MAX_HELD(streams) ((LT_REGISTERS - 1) / (streams)-1)
 #define MAX_SUMS LT_REGISTERS
+#define MAX_HELD_IN_ORDER 2
 #define MIN_RUN_BYTES 65536
 // No lane sums more terms than this in f32.
 #define RUN ((int64_t)256 * LT_LANES)
@@ -150,8 +151,65 @@ LT_INLINE void multiply_as(const struct lt_dots *dots, int streams) {
     }
 }
 
+// Adds `count` vectors from k on, the last of them of `lanes`, each to sums of its own.
+LT_INLINE void step_along(const struct lt_dots *dots, struct form form, const char *row, int64_t k, int64_t lanes,
+                          vf sums[MAX_SUMS]) {
+    LT_UNROLL
+    for (int i = 0; i < form.streams; i++, k += LT_LANES) {
+        const vf streamed = v_load_as(form.type, row + k * (form.type == GGML_TYPE_F32 ? 4 : 2), lanes);
+        LT_UNROLL
+        for (int j = 0; j < form.held; j++) {
+            const vf held = v_load_lanes(dots->held + j * dots->held_pitch + k, lanes);
+            sums[j * MAX_STREAMS + i] = v_fma(streamed, held, sums[j * MAX_STREAMS + i]);
+        }
+    }
+}
+
+// One row after another, with no hints: the hardware fetches a single stream faster than several.
+LT_INLINE void multiply_in_order(const struct lt_dots *dots, enum ggml_type type, int held) {
+    const int64_t turn = (int64_t)MAX_STREAMS * LT_LANES;
+    for (int64_t i = 0; i < dots->n_streamed; i++) {
+        const char *row = lt_block_at(dots->streamed, i, 0).data;
+        double exact[MAX_HELD_IN_ORDER] = {0};
+        for (int64_t k = 0; k < dots->depth;) {
+            const int64_t end = lt_min(dots->depth, k + RUN);
+            vf sums[MAX_SUMS] = {0};
+            for (; k + turn <= end; k += turn) {
+                step_along(dots, (struct form){type, MAX_STREAMS, held}, row, k, LT_LANES, sums);
+            }
+            for (; k < end; k += LT_LANES) {
+                step_along(dots, (struct form){type, 1, held}, row, k, lt_min(end - k, LT_LANES), sums);
+            }
+            LT_UNROLL
+            for (int64_t j = 0; j < held; j++) {
+                const vf *own = sums + j * MAX_STREAMS;
+                exact[j] += v_reduce_sum((own[0] + own[1]) + (own[2] + own[3]));
+            }
+        }
+        LT_UNROLL
+        for (int64_t j = 0; j < held; j++) {
+            float *out = dots->out + j * dots->out_pitch + i;
+            *out = (float)exact[j] + (dots->adds ? *out : 0);
+        }
+    }
+}
+
+static void multiply_long_rows(const struct lt_dots *dots) {
+    if (dots->streamed.type == GGML_TYPE_F16) {
+        multiply_in_order(dots, GGML_TYPE_F16, 1);
+    } else if (dots->streamed.type == GGML_TYPE_BF16) {
+        multiply_in_order(dots, GGML_TYPE_BF16, 1);
+    } else if (dots->n_held == 1) {
+        multiply_in_order(dots, GGML_TYPE_F32, 1);
+    } else {
+        multiply_in_order(dots, GGML_TYPE_F32, 2);
+    }
+}
+
 static void multiply(const struct lt_dots *dots) {
-    if (lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS)) == lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS - 1))) {
+    if (lt_dots_go_in_order(dots->depth, dots->streamed.step, dots->streamed.stride, dots->n_held)) {
+        multiply_long_rows(dots);
+    } else if (lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS)) == lt_div_up(dots->n_held, MAX_HELD(MAX_STREAMS - 1))) {
         multiply_as(dots, MAX_STREAMS);
     } else {
         multiply_as(dots, MAX_STREAMS - 1);

@@ -14,6 +14,11 @@ struct lt_dots {
     bool adds; // to what is in `out`
 };
 
+// Whether the streamed rows are long, have no gaps, and meet at most one held row for each two bytes of an element.
+static inline bool lt_dots_go_in_order(int64_t depth, int64_t step, int64_t stride, int64_t n_held) {
+    return depth * step == stride && stride >= 2048 && 2 * n_held <= step;
+}
+
 struct lt_dot_kernels {
     void (*multiply)(const struct lt_dots *dots);
     // out[i] = row i of `a` . row i of `b`, which are contiguous F32.
