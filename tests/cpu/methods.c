@@ -68,6 +68,20 @@ static void products(void **state) {
     }
 }
 
+// Long rows without gaps are read one after another. These end inside a vector, and some take several runs.
+static void products_of_long_rows(void **state) {
+    struct test *test = *state;
+    const enum ggml_type types[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16};
+    const struct product_case cases[] = {
+        {"matmul.thin", 301, 1, 1031, 1}, {"matmul.thin", 70, 2, 4103, 2}, {"matmul.thin", 90, 1, 9001, 1}};
+    for (size_t i = 0; i < LT_COUNT(types) * LT_COUNT(cases); i++) {
+        const struct product_case *c = &cases[i / LT_COUNT(types)];
+        struct ggml_tensor *a = test_tensor(test, types[i % LT_COUNT(types)], c->k, c->m, c->batch, 1);
+        struct ggml_tensor *b = test_tensor(test, GGML_TYPE_F32, c->k, c->n, c->batch, 1);
+        check(test, ggml_mul_mat(test->ctx, a, b), c->kernel, TEST_F32_BOUND);
+    }
+}
+
 // Each shape of tile with ragged edges, with weights that items share, and with results stored across their rows.
 static void short_products(void **state) {
     struct test *test = *state;
@@ -116,6 +130,8 @@ static void convolutions(void **state) {
     struct test *test = *state;
     const struct conv_case cases[] = {
         {"conv.pointwise", 1, 40, 50, 23, 21, 2, 1},
+        {"conv.pointwise", 1, 90, 7, 5, 3, 41, 1},
+        {"conv.direct.filters", 1, 130, 70, 3, 3, 20, 1},
         {"conv.winograd.few", 3, 150, 75, 8, 8, 1, 1},
         {"conv.winograd.stored", 3, 47, 79, 27, 19, 1, 1},
         {"conv.direct.filters", 3, 40, 128, 4, 4, 11, 2},
@@ -274,6 +290,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(taps_in_the_padding_are_left_out),
                                        TEST(products),
                                        TEST(short_products),
+                                       TEST(products_of_long_rows),
                                        TEST(windows_of_every_stride),
                                        TEST(transposed_weights),
                                        TEST(convolutions),
