@@ -26,7 +26,7 @@ def transposed(kernel: tuple[int, int], channels: tuple[int, int], size: tuple[i
     return op, (1, channels[0], *size), (*channels, *kernel)
 
 
-LAYERS = {
+LAYERS: dict[str, Layer] = {
     "depthwise 3x3 on 112x112x96": depthwise(3, 112, 96, 1),
     "depthwise 3x3 on 112x112x96, stride 2": depthwise(3, 112, 96, 2),
     "depthwise 7x7 on 14x14x384": depthwise(7, 14, 384, 1),

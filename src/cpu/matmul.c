@@ -64,7 +64,10 @@ static double tiled_cost(const struct lt_step *step, int side) {
     const int64_t turning = step->dst.nb[side] == step->dst.unit ? 0
                             : rows <= 4                          ? 12 * rows
                                                                  : 7 * lt_round_up(rows, 16);
-    return lt_matmul_tile_cost(&step->src[side], rows) + (double)(vectors * turning) +
+    // A transposed factor is cheap to read as panels, but as scalars it is turned first.
+    const struct lt_view *panels = &step->src[side], *scalars = &step->src[1 - side];
+    const int64_t staging = lt_lies_far_apart(scalars) && !lt_lies_far_apart(panels) ? rows * scalars->ne[0] / 4 : 0;
+    return lt_matmul_tile_cost(panels, rows) + (double)(vectors * turning + staging) +
            (double)(lt_div_up(rows, LT_STRIP_ROWS) * 150 + 600);
 }
 

@@ -39,3 +39,8 @@ static inline struct lt_block lt_matmul_factor(const struct lt_step *step, int s
 // Many matrices of at most LT_SMALL_SIDE each way, with as many first factors as second ones along axis 2.
 #define LT_SMALL_SIDE 32
 bool lt_matmul_small(struct lt_cpu *cpu, const struct lt_step *step);
+
+// Whether a factor's terms would each cost a line, and often of the same few sets of the cache.
+static inline bool lt_lies_far_apart(const struct lt_view *factor) {
+    return factor->nb[0] > 4 * (int64_t)LT_CACHE_LINE && factor->ne[0] > 16;
+}

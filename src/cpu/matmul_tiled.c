@@ -171,9 +171,7 @@ bool lt_matmul_tiled(struct lt_cpu *cpu, const struct lt_step *step, int side) {
     const struct lt_view *scalars = &step->src[1 - side];
     const struct lt_product_shape shape = {lt_matmul_batches(step), scalars->ne[1], panels->ne[1], panels->ne[0]};
     struct tiled tiled = {.step = step, .side = side};
-    // Scalars far apart along the depth would each cost a line, and often of the same few sets of the cache.
-    tiled.stages_scalars =
-        scalars->type != GGML_TYPE_F32 || (scalars->nb[0] > 4 * (int64_t)LT_CACHE_LINE && shape.depth > 16);
+    tiled.stages_scalars = scalars->type != GGML_TYPE_F32 || lt_lies_far_apart(scalars);
     const struct lt_product_blocks blocks =
         lt_product_blocks(cpu, &shape, tiled.stages_scalars ? MAX_ROWS / 2 : MAX_ROWS);
     const int64_t chunk_depth = lt_min(shape.depth, lt_even_block(shape.depth, most_depth(panels, shape.rows),

@@ -70,8 +70,9 @@ static void dispatch_pack(struct lt_vk_recorder *recorder, const struct lt_vk_op
         {.name = "vulkan.pack.image"}, {.name = "vulkan.pack.filters"}, {.name = "vulkan.pack.rescale"}};
     const struct lathe_vulkan_info *info = lt_vk_info(recorder);
     const bool is_folded = operand->window.size[0] * operand->window.size[1] > 1;
-    const bool long_items = operand->extent[0] * operand->extent[1] == 1 &&
-                            params.steps > (is_folded && params.rows < 4L * info->cores ? LONG_ROW / 4 : LONG_ROW);
+    const bool long_items =
+        operand->extent[0] * operand->extent[1] == 1 &&
+        params.steps > (is_folded && params.rows < 4 * (int64_t)info->cores ? LONG_ROW / 4 : LONG_ROW);
     const enum scaling scaling = format == LT_VK_FORMAT_F32              ? UNSCALED
                                  : operand->scaled_by_item || long_items ? GUESSED
                                                                          : BY_ROW;
