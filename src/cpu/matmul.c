@@ -106,7 +106,6 @@ struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) 
                                                 : NULL;
     }
     const struct lt_short_plan plan = lt_matmul_plan_short(step);
-    const double costs[] = {tiled_cost(step, 0), tiled_cost(step, 1)};
     if (fills_lanes_with_batch(step) && small_cost(step) < plan.cost) {
         return lt_matmul_small(cpu, step) ? &small : NULL;
     }
@@ -115,6 +114,7 @@ struct lt_kernel *lt_cpu_matmul(struct lt_cpu *cpu, const struct lt_step *step) 
             return lt_matmul_thin(cpu, step, side) ? &thin : NULL;
         }
     }
+    const double costs[] = {tiled_cost(step, 0), tiled_cost(step, 1)};
     if (plan.cost < fmin(costs[0], costs[1])) {
         return lt_matmul_short(cpu, step, &plan) ? &short_kernels[plan.method] : NULL;
     }

@@ -235,12 +235,7 @@ static void cut_boxes(struct short_job *job, int n_threads) {
 }
 
 bool lt_matmul_short(struct lt_cpu *cpu, const struct lt_step *step, const struct lt_short_plan *plan) {
-    struct short_job job = {.cpu = cpu, .step = *step, .plan = *plan};
-    if (plan->side) {
-        job.step.src[0] = step->src[1];
-        job.step.src[1] = step->src[0];
-        lt_permute_results(&job.step, 1, 0, 2, 3);
-    }
+    struct short_job job = {.cpu = cpu, .step = plan->side ? lt_exchange_factors(step) : *step, .plan = *plan};
     for (int side = 0; side < 2; side++) {
         job.fetches[side] = lt_comes_from_afar(&job.step.src[side]);
     }

@@ -189,3 +189,12 @@ static inline void lt_permute_results(struct lt_step *step, int a0, int a1, int 
         *views[i] = lt_view_permute(*views[i], a0, a1, a2, a3);
     }
 }
+
+// The same MATMUL with the roles of its operands exchanged.
+static inline struct lt_step lt_exchange_factors(const struct lt_step *step) {
+    struct lt_step other = *step;
+    other.src[0] = step->src[1];
+    other.src[1] = step->src[0];
+    lt_permute_results(&other, 1, 0, 2, 3);
+    return other;
+}

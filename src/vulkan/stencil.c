@@ -54,7 +54,7 @@ static struct stencil describe(const struct lathe_vulkan_info *info, const struc
     c.shares = conv ? choose_shares(info, positions, size[1] * size[2]) : 1;
     const int64_t own_rows = lt_div_up(size[1] * size[2], c.shares);
     c.together = c.span < c.width ? 1 : (uint32_t)lt_even_block(own_rows, PIXELS_IN_FLIGHT / (c.span + 3), 1);
-    const bool quads = c.span == c.width && lt_vk_has_quads(image) && image->ne[0] % 4 == 0;
+    const bool quads = c.span == c.width && lt_vk_has_whole_quads(image);
     c.first_quad = quads ? (uint32_t)step->window.pad[0] % 4 : NO_QUADS;
     const int64_t loads = lt_div_up(own_rows, c.together) * lt_div_up(c.width, lt_max(c.span, 4));
     return (struct stencil){c, runs, positions, loads * c.filters};

@@ -75,7 +75,7 @@ static uint32_t describe(const struct lt_view *view, struct shader_view *describ
 }
 
 static bool whole_quads(const struct lt_view *view) {
-    return !view->data || (lt_is_float_type(view->type) && lt_vk_has_quads(view) && view->ne[0] % 4 == 0);
+    return !view->data || (lt_is_float_type(view->type) && lt_vk_has_whole_quads(view));
 }
 
 bool lt_vk_all_whole_quads(const struct lt_step *step) {

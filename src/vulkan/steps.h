@@ -21,6 +21,12 @@ struct lt_view lt_vk_scratch_view(struct lt_vk_recorder *recorder, enum ggml_typ
 void lt_vk_clear(struct lt_vk_recorder *recorder, struct lt_view view);
 // Whether every four neighbours along axis 0, from a multiple of 4, can be reached by one aligned access.
 bool lt_vk_has_quads(const struct lt_view *view);
+
+// The same, and no row ends inside a quad.
+static inline bool lt_vk_has_whole_quads(const struct lt_view *view) {
+    return lt_vk_has_quads(view) && view->ne[0] % 4 == 0;
+}
+
 // Runs a CONV that has little arithmetic for each pixel. False for any other.
 bool lt_vk_small_conv(struct lt_vk_recorder *recorder, const struct lt_step *step);
 // The value of WHOLE_QUADS in shaders/step.glsl.

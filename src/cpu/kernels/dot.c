@@ -34,9 +34,7 @@ LT_INLINE void step(struct tile *tile, struct form form, int64_t k, int64_t lane
     LT_UNROLL
     for (int i = 0; i < form.streams; i++) {
         streamed[i] = v_in_register(v_load_as(form.type, tile->streams[i] + offset, lanes));
-        if (LT_LANES > 4) {
-            __builtin_prefetch((const void *)((uintptr_t)tile->streams[i] + tile->prefetch), 0, 2);
-        }
+        lt_fetch_far(tile->streams[i], (int64_t)tile->prefetch);
     }
     tile->prefetch += tile->prefetch_step;
     LT_UNROLL
@@ -151,7 +149,7 @@ LT_INLINE void multiply_as(const struct lt_dots *dots, int streams) {
     }
 }
 
-// Adds `count` vectors from k on, the last of them of `lanes`, each to sums of its own.
+// Adds `form.streams` vectors of the row from k on, each to sums of its own.
 LT_INLINE void step_along(const struct lt_dots *dots, struct form form, const char *row, int64_t k, int64_t lanes,
                           vf sums[MAX_SUMS]) {
     LT_UNROLL

@@ -124,7 +124,7 @@ static uint32_t describe_patch(const struct lt_vk_operand *image, enum lt_vk_for
                    : (uint32_t)(LT_VK_PATCH_POSSIBLE | channels << 8 | size[0] << 16 | size[1] << 24);
     }
     return LT_VK_PATCH_POSSIBLE | (view->nb[0] == view->unit ? LT_VK_PATCH_CHANNELS_FIRST : 0) |
-           (lt_vk_has_quads(view) && view->ne[0] % 4 == 0 ? LT_VK_PATCH_CHANNEL_QUADS : 0) |
+           (lt_vk_has_whole_quads(view) ? LT_VK_PATCH_CHANNEL_QUADS : 0) |
            (view->ne[0] % lt_vk_slab_channels(format) == 0 ? LT_VK_PATCH_WHOLE_SLABS : 0);
 }
 

@@ -51,10 +51,6 @@ static uint32_t count_loads(const struct narrow_tile *tile, int side) {
     return (uint32_t)lt_div_up(tile->items * tile->lines[side] * tile->quads, LT_VK_GROUP);
 }
 
-static bool has_whole_quads(const struct lt_view *view) {
-    return lt_vk_has_quads(view) && view->ne[0] % 4 == 0;
-}
-
 void lt_vk_narrow_product(struct lt_vk_recorder *recorder, const struct lt_step *step) {
     static struct lt_kernel kernel = {.name = "vulkan.matmul.narrow"};
     const int64_t *ne = step->dst.ne;
@@ -69,8 +65,8 @@ void lt_vk_narrow_product(struct lt_vk_recorder *recorder, const struct lt_step 
     struct lt_vk_dispatch dispatch = {
         .shader = "narrow",
         .kernel = &kernel,
-        .constants = {0, (uint32_t)tile.block[0], (uint32_t)tile.block[1], has_whole_quads(&step->src[0]),
-                      has_whole_quads(&step->src[1]), quads, WORKSPACE_QUADS, count_loads(&tile, 0),
+        .constants = {0, (uint32_t)tile.block[0], (uint32_t)tile.block[1], lt_vk_has_whole_quads(&step->src[0]),
+                      lt_vk_has_whole_quads(&step->src[1]), quads, WORKSPACE_QUADS, count_loads(&tile, 0),
                       count_loads(&tile, 1), 4 * tile.quads < step->src[0].ne[0]},
         .grid = {lt_div_up(ne[0], tile.lines[0]), lt_div_up(ne[1], tile.lines[1]), lt_div_up(ne[2], tile.items), ne[3]},
         .params = &params,

@@ -10,7 +10,7 @@ void lt_vk_small_product(struct lt_vk_recorder *recorder, const struct lt_step *
     const int64_t *ne = step->dst.ne;
     const int64_t terms = step->src[0].ne[0], rows = ne[0] % 4 == 0 ? 4 : 1;
     const int64_t columns = lt_even_block(ne[1], rows == 4 ? QUAD_COLUMNS : SINGLE_COLUMNS, 1);
-    const bool whole = terms % 4 == 0 && lt_vk_has_quads(&step->src[0]) && lt_vk_has_quads(&step->src[1]);
+    const bool whole = lt_vk_has_whole_quads(&step->src[0]) && lt_vk_has_whole_quads(&step->src[1]);
     const struct lt_vk_divisor sharing[] = {lt_vk_divisor(ne[2] / step->src[0].ne[2]),
                                             lt_vk_divisor(ne[3] / step->src[0].ne[3])};
     const struct lt_vk_dispatch dispatch = {.shader = "small",

@@ -25,15 +25,6 @@ bool lt_vk_suits_matrices(const struct lathe_vulkan_info *info, const struct lt_
            lt_vk_format_of(info, step) != LT_VK_FORMAT_F32;
 }
 
-// The same product with the roles of the operands exchanged.
-static struct lt_step exchanged(const struct lt_step *step) {
-    struct lt_step other = *step;
-    other.src[0] = step->src[1];
-    other.src[1] = step->src[0];
-    lt_permute_results(&other, 1, 0, 2, 3);
-    return other;
-}
-
 static bool has_eights(const struct lt_view *view) {
     const uint64_t offsets = (uintptr_t)view->data | (uint64_t)(view->nb[1] | view->nb[2] | view->nb[3]);
     return view->unit == 2 && view->ne[0] % 8 == 0 && offsets % 16 == 0;
@@ -117,7 +108,7 @@ bool lt_vk_thin_product(struct lt_vk_recorder *recorder, const struct lt_step *s
         run_thin(recorder, step);
         return true;
     }
-    const struct lt_step other = exchanged(step);
+    const struct lt_step other = lt_exchange_factors(step);
     const bool exchangeable = step->src[0].ne[2] == step->dst.ne[2] && step->src[0].ne[3] == step->dst.ne[3];
     if (exchangeable && is_thin(&other)) {
         run_thin(recorder, &other);
