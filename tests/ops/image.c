@@ -199,7 +199,7 @@ static void transposed_convolutions(void **state) {
     image = ggml_view_4d(test->ctx, image, 250, 250, 70, 2, image->nb[1], image->nb[2], image->nb[3],
                          6 * (image->nb[0] + image->nb[1]));
     assert_computes(test, ggml_cont(test->ctx, image), 0, 16 * 8);
-    assert_true(test_kernel_runs(test, "fold") > 1);
+    assert_int_equal(test_kernel_runs(test, "fold"), test_on_cpu(test) ? 10 : 2);
 }
 
 static struct ggml_tensor *volume(struct test *test) {
